@@ -96,12 +96,14 @@ class Running:
 
 def _load_holdout(reading: Reading, source: str, training: Any, sampling: Sampling, named: list[str]) -> Any:
     """The validation rows, read as the `training` frame was. What the fit will leave out is not read."""
+    from secateur.data.identifiers import is_identifier
     from secateur.data.learn import learn_schema
     from secateur.data.table import Table
 
     table, identifiers = Table(training), sampling.identifiers()
     names = [name for name in table.keys if name not in identifiers]
-    schema = [column for name in names for column in learn_schema(table, [name], (), None, name in named)[0]]
+    names = [name for name in names if name in named or not is_identifier(table, name, None)]
+    schema = learn_schema(table, names, (), None)[0]
     return load_for(reading, source, schema, identifiers=identifiers).frame
 
 

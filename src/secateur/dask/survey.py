@@ -10,11 +10,9 @@ import numpy as np
 import pandas as pd
 
 from secateur.dask.partitions import Partitions
+from secateur.data.identifiers import IDENTIFIER_SHARE, ROW_NUMBER_NAMES, identifier_note
 from secateur.data.learn import (
-    IDENTIFIER_SHARE,
-    ROW_NUMBER_NAMES,
     check_levels,
-    identifier_note,
     learn_levels,
     refuse_numbers_as_text,
 )

@@ -14,8 +14,6 @@ from secateur.errors import InputError
 from secateur.kernels.columns import mark_codes
 from secateur.kernels.jit import Floats, Ints
 
-IDENTIFIER_SHARE = 0.9
-ROW_NUMBER_NAMES = {"", "unnamed: 0", "rownames", "row.names", "index", "id", "row_id", "row"}
 FIGURE_SHARE = 0.9
 SAMPLED_LEVELS = 1000
 _FIGURE = re.compile(r"\s*[-+]?[$€£]?\d[\d.,]*%?\s*")
@@ -36,13 +34,10 @@ def learn_levels(values: Values, rows: Ints | None) -> tuple[tuple[Label, ...], 
 
 
 def learn_schema(
-    table: Table, names: Iterable[str], categorical: Sequence[str], rows: Ints | None, named: bool
-) -> tuple[Schema, list[Floats], list[str]]:
-    """The schema of these columns, their values, and a note on each one left out.
-
-    Identifiers are left out, unless the user `named` the features.
-    """
-    schema, encoded, notes = [], [], []
+    table: Table, names: Iterable[str], categorical: Sequence[str], rows: Ints | None
+) -> tuple[Schema, list[Floats]]:
+    """The schema of these columns, and their values."""
+    schema, encoded = [], []
     for name in names:
         values = table.values(name, as_labels=name in categorical)
         levels: tuple[Label, ...] = ()
@@ -53,17 +48,12 @@ def learn_schema(
             levels, data = learn_levels(values, rows)
         else:
             levels, data = tuple(values.labels or ()), recode(values, range(len(values.labels or ())))
-        column = Column(name, values.kind, levels, values.utc)
-        identifier = name not in categorical and _is_identifier(column, data, rows)
         if len(levels) > MANY_LEVELS and name not in categorical and not table.declares_levels(name):
-            refuse_numbers_as_text(name, levels, identifier)
-        if identifier and not named:
-            notes.append(identifier_note(name))
-            continue
+            refuse_numbers_as_text(name, levels, False)
         check_levels(name, len(levels))
-        schema.append(column)
+        schema.append(Column(name, values.kind, levels, values.utc))
         encoded.append(data)
-    return tuple(schema), encoded, notes
+    return tuple(schema), encoded
 
 
 def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:
@@ -78,14 +68,6 @@ def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, places, ordered=True)
 
 
-def identifier_note(name: str) -> str:
-    """Why an identifier is not among the features."""
-    return (
-        f"Left out {name!r}: it has a different value in almost every row, so it is an identifier. "
-        "Name it among the features to use it."
-    )
-
-
 def check_levels(name: str, count: int) -> None:
     """Refuse a column with more levels than a code can tell apart."""
     if count > MAX_LEVELS:
@@ -93,17 +75,6 @@ def check_levels(name: str, count: int) -> None:
             f"Column {name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
             "Group them, or leave the column out of the features."
         )
-
-
-def _is_identifier(column: Column, data: Floats, rows: Ints | None) -> bool:
-    text = column.kind == "category" and len(column.levels) > MANY_LEVELS and isinstance(column.levels[0], str)
-    numbering = column.kind == "number" and column.name.strip().casefold() in ROW_NUMBER_NAMES
-    if not text and not numbering:
-        return False
-    used = data if rows is None else data[rows]
-    if text:
-        return len(column.levels) > IDENTIFIER_SHARE * int(np.count_nonzero(used == used))
-    return len(used) > MANY_LEVELS and bool((used == np.floor(used)).all()) and len(pd.unique(used)) == len(used)
 
 
 def refuse_numbers_as_text(name: str, levels: tuple[Label, ...], distinct: bool) -> None:

@@ -32,6 +32,7 @@ class Table:
             except ValueError as error:
                 raise InputError(f"These columns make no table ({error}). Give lists of one length.") from error
         self.enums: set[str] = set()
+        self._read: dict[tuple[str, bool], Values] = {}
         if isinstance(data, pd.DataFrame):
             keys = data.columns.tolist()
         elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
@@ -104,6 +105,11 @@ class Table:
 
     def values(self, name: str, as_labels: bool = False) -> Values:
         """A column, with its kind. Numbers come `as_labels` on request."""
+        if (name, as_labels) not in self._read:
+            self._read[name, as_labels] = self._values(name, as_labels)
+        return self._read[name, as_labels]
+
+    def _values(self, name: str, as_labels: bool) -> Values:
         if isinstance(self.frame, pd.DataFrame):
             column = self.frame[self.keys[name]]
             held = column.dtype

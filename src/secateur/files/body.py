@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from secateur.files.grid import Arrow, Grid, is_blank
+from secateur.files.options import ReadOptions
 
 _TOTAL = re.compile(
     r"((grand|overall) )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total général|合計|合计|итого):?",
@@ -16,7 +16,6 @@ _TOTAL = re.compile(
 )
 _NOTE = re.compile(r"```|\(\d+ rows?( affected)?\)|(source|notes?)\s*:.*|# .*|\x1a", re.IGNORECASE | re.DOTALL)
 _MOST_FOOTER_ROWS = 20
-_FEWEST_TERMS = 10
 
 
 def empty_rows(grid: Grid) -> NDArray[np.int64]:
@@ -73,15 +72,26 @@ def _is_total(grid: Grid, row: int, texts: list[str]) -> bool:
     )
 
 
-def ends_in_its_sum(numbers: NDArray[Any]) -> bool:
-    """Whether the last number is the sum of enough others, none negative, to rule out chance."""
-    above = numbers[:-1]
-    if len(above) < _FEWEST_TERMS or not 0 < numbers[-1] < np.inf or (above[:1000] >= numbers[-1]).any():
-        return False
-    is_plain = (above > 0).sum() >= _FEWEST_TERMS and not (above < 0).any()
-    return bool(is_plain and np.isclose(np.nansum(above), numbers[-1], rtol=1e-9, atol=0))
-
-
 def is_row_index(cells: Arrow) -> bool:
     """Whether an unnamed first column is the row names that R and pandas write."""
     return bool(pc.count_distinct(cells).as_py() == len(cells))
+
+
+def data_rows(grid: Grid, options: ReadOptions, known: Collection[str], notes: list[str]) -> NDArray[np.int64]:
+    """The positions of the rows that are data. What is left out goes in `notes`."""
+    rows = np.arange(grid.height)
+    if len(empty := empty_rows(grid)):
+        rows = np.delete(rows, empty)
+        if inside := int((empty < rows[-1]).sum()) if len(rows) else 0:
+            notes.append(f"Skipped {inside:,} empty row(s), first on {grid.place(int(empty[0]))}.")
+    if len(rows) and is_rule(grid.texts(int(rows[0]))):
+        notes.append(f"Skipped {grid.place(int(rows[0]))}, which holds only dashes.")
+        rows = rows[1:]
+    if not options.keep_footer and (footer := footer_rows(grid, rows, known)):
+        text = next(filter(None, grid.texts(footer[0])))
+        notes.append(
+            f"Left out {len(footer)} row(s) of totals or notes below the table, from {text[:40]!r} "
+            f"on {grid.place(footer[0])} (--keep-footer)."
+        )
+        rows = rows[: -len(footer)]
+    return rows

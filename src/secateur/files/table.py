@@ -12,15 +12,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from secateur.errors import InputError, check_choice, suggestion
-from secateur.files.body import empty_rows, ends_in_its_sum, footer_rows, is_row_index, is_rule
+from secateur.files.body import data_rows, is_row_index
 from secateur.files.column import Column, Reading, quoted
+from secateur.files.formats import read_grid
 from secateur.files.grid import Arrow, Grid, is_blank
 from secateur.files.header import check_unique, match_names
 from secateur.files.kinds import read_columns
 from secateur.files.options import ReadOptions
-from secateur.files.parquet import read_parquet
-from secateur.files.source import Source, read_bytes, source_name
+from secateur.files.source import Source, source_name
 
+_FEWEST_TERMS = 10
 Levels = Mapping[str, tuple[str, ...]]
 
 _KIND_TITLES = {
@@ -104,7 +105,7 @@ class TableFile:
 
     def __init__(self, source: Source, options: ReadOptions, names: Sequence[str] = ()) -> None:
         self.source, self.options, self.expected = source, options, [*names, *options.kinds]
-        self.grid = _read_grid(source, options, self.expected)
+        self.grid = read_grid(source, options, self.expected)
         self.header = match_names(self.grid.header, self.expected)
         self.names = [typed or f"column {position + 1}" for position, typed in enumerate(self.header)]
         for name in options.kinds:
@@ -139,7 +140,11 @@ class TableFile:
         grid, kinds = self.grid, {**(kinds or {}), **self.options.kinds}
         known = {name: tuple(map(str, labels)) for name, labels in (levels or {}).items()}
         notes = list(grid.notes)
-        rows = _data_rows(grid, self.options, known, notes) if grid.is_text else np.arange(grid.height)
+        rows = (
+            data_rows(grid, self.options, {x for own in known.values() for x in own}, notes)
+            if grid.is_text
+            else np.arange(grid.height)
+        )
         used = self._positions(set(self.names if columns is None else columns), rows, notes)
         readings = self._interpret(used, rows, kinds, known)
         if grid.is_text and not self.options.keep_footer and (summed := _summed_column(readings)):
@@ -210,42 +215,6 @@ def _summed_column(readings: dict[str, Reading]) -> str | None:
     return next((name for name, values in numbers if ends_in_its_sum(values)), None)
 
 
-def _read_grid(source: Source, options: ReadOptions, names: Sequence[str]) -> Grid:
-    """Tell the format by the content, which standard input has and a wrong suffix does not spoil."""
-    content, name = read_bytes(source), source_name(source)
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from secateur.files.workbook import read_workbook
-
-        return read_workbook(content, name, options, names)
-    if options.sheet is not None:
-        raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out the sheet option.")
-    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:1000]):
-        return read_parquet(content, name)
-    from secateur.files.delimited import read_delimited
-
-    return read_delimited(content, name, options, names)
-
-
-def _data_rows(grid: Grid, options: ReadOptions, levels: Levels, notes: list[str]) -> NDArray[np.int64]:
-    rows = np.arange(grid.height)
-    if len(empty := empty_rows(grid)):
-        rows = np.delete(rows, empty)
-        if inside := int((empty < rows[-1]).sum()) if len(rows) else 0:
-            notes.append(f"Skipped {inside:,} empty row(s), first on {grid.place(int(empty[0]))}.")
-    if len(rows) and is_rule(grid.texts(int(rows[0]))):
-        notes.append(f"Skipped {grid.place(int(rows[0]))}, which holds only dashes.")
-        rows = rows[1:]
-    known = {label for labels in levels.values() for label in labels}
-    if not options.keep_footer and (footer := footer_rows(grid, rows, known)):
-        text = next(filter(None, grid.texts(footer[0])))
-        notes.append(
-            f"Left out {len(footer)} row(s) of totals or notes below the table, from {text[:40]!r} "
-            f"on {grid.place(footer[0])} (--keep-footer)."
-        )
-        rows = rows[: -len(footer)]
-    return rows
-
-
 def _decimal_mark(grid: Grid, readings: dict[str, Reading]) -> str:
     proven = {reading.proves["decimal"] for reading in readings.values() if "decimal" in reading.proves}
     if len(proven) == 1:
@@ -265,3 +234,12 @@ def _column_notes(readings: dict[str, Reading], *, list_kinds: bool) -> list[str
         groups = [f"{title}: {quoted(by_kind[kind], 8)}" for kind, title in _KIND_TITLES.items() if by_kind[kind]]
         notes.insert(0, f"{'. '.join(groups)} (--kind).")
     return notes
+
+
+def ends_in_its_sum(numbers: NDArray[Any]) -> bool:
+    """Whether the last number is the sum of enough others, none negative, to rule out chance."""
+    above = numbers[:-1]
+    if len(above) < _FEWEST_TERMS or not 0 < numbers[-1] < np.inf or (above[:1000] >= numbers[-1]).any():
+        return False
+    is_plain = (above > 0).sum() >= _FEWEST_TERMS and not (above < 0).any()
+    return bool(is_plain and np.isclose(np.nansum(above), numbers[-1], rtol=1e-9, atol=0))

@@ -1,6 +1,5 @@
 """A fit from the values in a model file, none of which is trusted."""
 
-import base64
 import re
 from dataclasses import replace
 from fractions import Fraction
@@ -9,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from secateur.data.provenance import Design, Digest, Provenance
 from secateur.data.schema import Column
 from secateur.fitted import RULES, Fit
 from secateur.growth.settings import Growth
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import TARGET_NAMES, TREATMENTS, Certificate
 from secateur.selection.settings import Selection
+from secateur.store.provenance import read_provenance
 from secateur.store.writing import Document
 from secateur.tasks.base import Outcome, Task, is_number
 from secateur.tasks.classification import MAX_CLASSES, Classification, ClassOutcome
@@ -49,19 +48,6 @@ def _array(listed: Any, dtype: Any = np.float64) -> Any:
 
 def _all_text(values: Any) -> bool:
     return all(isinstance(value, str) for value in values)
-
-
-def _read_provenance(saved: Document) -> Provenance:
-    design = Design(**saved["design"])
-    require(
-        [isinstance(x, str | int | None) for x in (design.weights, design.groups, design.row_id)], "a name is not text"
-    )
-    digests = [
-        Digest(int(digest["rows"]), {name: int(value, 16) for name, value in digest["checksums"].items()})
-        for digest in saved["digests"]
-    ]
-    hashes = (np.frombuffer(base64.b64decode(saved[name]), "<u8") for name in ("group_hashes", "id_hashes"))
-    return Provenance(design, tuple(digests), *hashes)
 
 
 def _read_outcome(saved: Document | None) -> Outcome | None:
@@ -109,7 +95,7 @@ def _read_tree(saved: Document) -> Tree:
         lifetables=None
         if tables is None
         else Lifetables(_array(tables["leaf"], np.int32), *(_array(tables[x]) for x in ("time", "events", "leaving"))),
-        provenance=_read_provenance(saved["provenance"]),
+        provenance=read_provenance(saved["provenance"]),
         names=None if saved["names"] is None else tuple(saved["names"]),
         widths=_array(saved["widths"], np.int64),
         remark=plain(saved["remark"]),
@@ -180,7 +166,7 @@ def read_fit(saved: Document) -> Fit:
     inner = np.isin(np.arange(maximal.n_nodes), _array(chosen["inner"], np.int64))
     nested = inner[maximal.parent[1:]] | ~inner[1:]
     require(nested.all() and not inner[maximal.is_leaf].any(), "its chosen tree is not a pruning")
-    provenance = maximal.provenance if chosen["provenance"] is None else _read_provenance(chosen["provenance"])
+    provenance = maximal.provenance if chosen["provenance"] is None else read_provenance(chosen["provenance"])
     tree = replace(maximal.pruned(inner), remark=plain(chosen["remark"]), provenance=provenance)
     require(_all_text(saved["notes"]) and isinstance(saved["seed"], int | None), "its notes are not text")
     growth = None if saved["growth"] is None else Growth(**saved["growth"])

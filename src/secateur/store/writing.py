@@ -1,13 +1,13 @@
 """A fit as the values that a model file holds."""
 
 import base64
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from secateur.data.provenance import Provenance
 from secateur.fitted import Fit
+from secateur.store.provenance import write_provenance
 from secateur.tasks.base import Outcome
 from secateur.tasks.classification import Classification
 
@@ -58,13 +58,13 @@ def write_fit(fit: Fit) -> Document:
             "schema": [_fields(column) for column in tree.schema],
             "rules": _fields(tree.rules),
             "lifetables": _fields(tree.lifetables),
-            "provenance": _write_provenance(tree.provenance),
+            "provenance": write_provenance(tree.provenance),
         },
         "path": {"first_step": fit.path.first_step, "alphas": fit.path.alphas},
         "tree": {
             "inner": fit.tree.places_in(tree)[~fit.tree.is_leaf],
             "remark": fit.tree.remark,
-            "provenance": None if fit.tree.provenance is tree.provenance else _write_provenance(fit.tree.provenance),
+            "provenance": None if fit.tree.provenance is tree.provenance else write_provenance(fit.tree.provenance),
         },
         "selection": _fields(fit.selection),
         "certificate": _fields(fit.assessment, "tree"),
@@ -72,12 +72,3 @@ def write_fit(fit: Fit) -> Document:
         "seed": fit.seed,
         "notes": fit.notes,
     }
-
-
-def _write_provenance(provenance: Provenance) -> Document:
-    # Checksums are text because many JSON readers cannot hold 64-bit integers.
-    digests = [
-        {"rows": digest.rows, "checksums": {name: f"{value:x}" for name, value in digest.checksums.items()}}
-        for digest in provenance.digests
-    ]
-    return {**(_fields(provenance) or {}), "design": asdict(provenance.design), "digests": digests}

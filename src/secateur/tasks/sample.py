@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from secateur.data.encode import encode, read_numbers, refuse_rows
+from secateur.data.identifiers import identifier_note, is_identifier
 from secateur.data.learn import learn_schema
 from secateur.data.provenance import Design, Digest, hash_identifiers, make_digest
 from secateur.data.schema import Schema
@@ -159,7 +160,10 @@ def training_sample(
     sample, notes = read_response(table, task, design, None)
     require_rows(table.n_rows, len(sample), task)
     names, levelled = choose_features(table, task, design, features, categorical, folds)
-    schema, columns, left_out = learn_schema(table, names, levelled, sample.rows, features is not None)
+    unnamed = [name for name in names if features is None and name not in levelled]
+    identifiers = [name for name in unnamed if is_identifier(table, name, sample.rows)]
+    left_out = [identifier_note(name) for name in identifiers]
+    schema, columns = learn_schema(table, [name for name in names if name not in identifiers], levelled, sample.rows)
     require_predictors(schema, left_out)
     return replace(sample, schema=schema, columns=dict(enumerate(columns))), notes + left_out
 

@@ -17,7 +17,7 @@ from secateur.tree.rules import PER_RULE, Rules
 from secateur.tree.scatter import UNITS, WORTH, scatter_width
 from secateur.tree.tree import Tree
 
-TIME_RANGE = (-6.2e16, 2.5e17)  # microseconds that Python's dates can hold
+TIME_RANGE = (-6.21355968e16, 2.534023008e17)  # microseconds that Python's dates can hold
 MAX_TYPED_LEAVES = 5_000_000  # those in summaries included
 MAX_DENOMINATOR = 10**1000  # of all risks together; exact sums slow down as it grows
 
