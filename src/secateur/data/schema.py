@@ -2,9 +2,12 @@
 
 import datetime
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-Label = str | int | float | bool
+from secateur.data.cells import Conventions
+from secateur.data.cells import Label as Label
 
 LEVEL_KINDS = ("category", "ordered", "boolean")
 TIME_KINDS = ("date", "datetime", "time", "duration")
@@ -28,6 +31,7 @@ class Column:
     kind: str = "number"
     levels: tuple[Label, ...] = ()
     utc: bool = False  # a datetime that came with a time zone
+    conventions: Conventions = field(default_factory=Conventions)
 
     def moment(self, value: float) -> Moment:
         """The date, time or duration that an encoded value stands for."""
@@ -44,3 +48,10 @@ Schema = tuple[Column, ...]
 def positional_names(count: int) -> list[str]:
     """The names of a bare array's columns."""
     return [f"x{place}" for place in range(count)]
+
+
+def conventions_from_json(saved: Mapping[str, Any]) -> Conventions:
+    """Conventions whose tuples have been through JSON, and so are lists."""
+    found = Conventions(**saved)
+    spellings = tuple((typed, label) for typed, label in found.spellings)
+    return found._replace(missing=tuple(found.missing), spellings=spellings)

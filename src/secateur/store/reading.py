@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from secateur.data.schema import Column
 from secateur.fitted import RULES, Fit
 from secateur.growth.settings import Growth
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import TARGET_NAMES, TREATMENTS, Certificate
 from secateur.selection.settings import Selection
+from secateur.store.columns import read_column
 from secateur.store.provenance import read_provenance
 from secateur.store.writing import Document
 from secateur.tasks.base import Outcome, Task, is_number
@@ -87,7 +87,7 @@ def _read_tree(saved: Document) -> Tree:
         risk=_array(saved["risk"], object if saved["exact"] else np.float64),
         outcome=_read_outcome(saved["outcome"]),
         sums=_array(saved["sums"]),
-        schema=tuple(Column(**{**column, "levels": tuple(column["levels"])}) for column in saved["schema"]),
+        schema=tuple(read_column(column) for column in saved["schema"]),
         rules=None
         if rules is None
         else Rules(**{name: _array(rules[name], kind) for name, kind in RULE_ARRAYS.items()}),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from secateur.fitted import Fit
+from secateur.store.columns import write_column
 from secateur.store.provenance import write_provenance
 from secateur.tasks.base import Outcome
 from secateur.tasks.classification import Classification
@@ -55,7 +56,7 @@ def write_fit(fit: Fit) -> Document:
             **(_fields(tree, "source") or {}),
             "exact": tree.risk.dtype == object,
             "outcome": _write_outcome(tree.outcome),
-            "schema": [_fields(column) for column in tree.schema],
+            "schema": [write_column(column) for column in tree.schema],
             "rules": _fields(tree.rules),
             "lifetables": _fields(tree.lifetables),
             "provenance": write_provenance(tree.provenance),

@@ -1,0 +1,34 @@
+"""The saved form of a column: its kind, its levels and how it was written in training."""
+
+from typing import Any
+
+from secateur.data.cells import Conventions
+from secateur.data.schema import Column, conventions_from_json
+from secateur.tree.checks import require
+
+Document = dict[str, Any]
+
+
+def write_column(column: Column) -> Document:
+    """The column as values for JSON. Conventions that are the usual ones are left out."""
+    usual = Conventions()._asdict()
+    conventions = {name: value for name, value in column.conventions._asdict().items() if value != usual[name]}
+    return {**vars(column), "conventions": conventions}
+
+
+def read_column(saved: Document) -> Column:
+    """The column, with its conventions checked."""
+    conventions = conventions_from_json(saved.get("conventions", {}))
+    texts = [conventions.unit, *conventions.missing, *(text for pair in conventions.spellings for text in pair)]
+    flags = (conventions.fractions, conventions.plain, conventions.keep_case, conventions.complete)
+    year = conventions.first_year
+    sound = [
+        all(isinstance(text, str) for text in texts),
+        all(isinstance(flag, bool) for flag in flags),
+        conventions.decimal in (None, "point", "comma"),
+        conventions.percent in ("fraction", "points"),
+        conventions.date_order in (None, "day-first", "month-first"),
+        year is None or (type(year) is int and 1 <= year <= 9900),
+    ]
+    require(sound, "the way in which a column is read is unknown")
+    return Column(saved["name"], saved["kind"], tuple(saved["levels"]), saved["utc"], conventions)
