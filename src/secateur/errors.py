@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import shlex
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -52,3 +53,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs {module}, which could not be imported ({error}). "
             f'In a clone of Secateur, run: pip install ".[{extra}]"'
         ) from error
+
+
+def option(name: str, value: str | int | list[str] | dict[str, str]) -> str:
+    """An option as it is typed in the command and in Python, for the end of a message."""
+    flag, typed = name.replace("_", "-"), str(value[0] if isinstance(value, list) else value)
+    if isinstance(value, dict):
+        flag, typed = flag.removesuffix("s"), "=".join(*value.items())
+    return f"--{flag}{'=' if typed.startswith('-') else ' '}{shlex.quote(typed)} (Python: {name}={value!r})"

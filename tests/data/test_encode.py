@@ -58,7 +58,7 @@ def test_a_column_that_changed_kind_is_matched(trained, given, categorical):
     [
         (["a", "b"], [0, 1]),
         ([0, 1], ["a", "b"]),
-        ([True, False], ["yes", "no"]),
+        ([True, False], ["on", "off"]),
         (pd.to_datetime(["2024-01-01", "2024-06-01"]), [1, 2]),
         (pd.to_datetime(["2024-01-01", "2024-06-01"]), ["01/02/2024"]),
         (pd.to_datetime(["2024-01-01", "2024-06-01"], utc=True), pd.to_datetime(["2024-01-01"])),
@@ -138,12 +138,3 @@ def test_a_dictionary_may_repeat_a_label_or_list_a_null():
 def test_mixed_types_are_named_by_row():
     with pytest.raises(sc.InputError, match=r"row 2 .* has 'x'"):
         sc.fit(pd.DataFrame({"x": [1, 2.5, "x"], "y": [1, 2, 3]}), sc.Regression("y"))
-
-
-def test_numbers_held_as_text_do_not_become_labels_unasked():
-    frame = pd.DataFrame({"x": [*map(str, range(60, 139)), "?"] * 2, "y": np.arange(160.0)})
-    with pytest.raises(sc.InputError, match=r"'x' holds numbers as text.*'\?'"):
-        sc.fit(frame, sc.Regression("y"))
-    postcodes = frame.assign(x=[str(10_000 + row % 80) for row in range(160)])
-    for data, named in ((frame, ["x"]), (frame.astype({"x": "category"}), None), (postcodes, None)):
-        assert len(sc.fit(data, sc.Regression("y"), categorical=named, select=None).tree.schema[0].levels) == 80

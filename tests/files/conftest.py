@@ -2,6 +2,7 @@ import io
 
 import pytest
 
+from secateur.data.schema import Column
 from secateur.files.options import ReadOptions
 from secateur.files.table import TableFile, read_table
 
@@ -27,4 +28,5 @@ def column(read):
 
 
 def load_table(source, names=(), kinds=None, levels=None, only=False):
-    return TableFile(source, ReadOptions(), names).read(names if only else None, kinds, levels)
+    known = [Column(name, kinds[name], tuple(labels)) for name, labels in (levels or {}).items()]
+    return TableFile(source, ReadOptions(), names).read(names if only else None, kinds, known)

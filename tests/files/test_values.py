@@ -131,7 +131,7 @@ def test_an_ambiguity_names_its_place_and_the_option_settles_it(column, cells, m
         (["$5", "€5"], "currencies"),
         (["5%", "0.05"], "percentages and plain numbers"),
         ([f"{number} {unit}" for number in MANY for unit in ("kg", "g")], "'20 kg' on line 2"),
-        (["13/1/2024", "1/13/2024"], "day-first and month-first"),
+        (["13/1/2024", "1/13/2024"], "day-first dates and month-first"),
         (["2024-01-01", "2023-02-29"], "'2023-02-29' on line 3"),
         (["2024-01-01", "2024-01-02", "soon"], "'soon' on line 4"),
         (["2024-01-01 10:00Z", "2024-01-01 10:00"], "time zone"),

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from cyclopts import Group, Parameter
 
 from secateur.cli.settings import Flag, Repeated
+from secateur.data.text.options import DateOrder, Decimal, LabelCase, Percent
 from secateur.errors import InputError
-from secateur.files.options import DateOrder, Decimal, LabelCase, Percent, ReadOptions
+from secateur.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from secateur.files.table import TableFile
@@ -19,7 +20,7 @@ READING_GROUP = Group("Reading the table", sort_key=90)
 @Parameter(name="*", group=READING_GROUP)
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """Overrides for what the table reader infers.
+    """Overrides for what the table reader infers, or takes from the model.
 
     Parameters
     ----------
@@ -38,7 +39,7 @@ class Reading:
     first_year
         The earliest year that a two-digit year can mean.
     percent
-        Whether 12% is the fraction 0.12 or 12 points.
+        Whether 12% is the fraction 0.12 (the default) or 12 points.
     label_case
         Whether to merge labels that differ only in case, or keep them apart.
     missing
@@ -58,7 +59,7 @@ class Reading:
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     first_year: int | None = None
-    percent: Percent = "fraction"
+    percent: Percent | None = None
     label_case: LabelCase | None = None
     missing: Repeated = ()
     not_missing: Repeated = ()

@@ -49,7 +49,7 @@ def load_training(
     reading: Reading, source: str, given: Predictors, jobs: dict[str, str], identifiers: Iterable[str]
 ) -> tuple["pd.DataFrame", Predictors]:
     """The predictors and the columns with `jobs` (name to purpose), and `given` as the header resolves it."""
-    from secateur.files.column import CODE
+    from secateur.data.text.kinds import CODE
 
     file = reading.open(source, [*jobs, *given.names(), *given.split(()).names()])
     chosen = given.split(file.names)
@@ -76,17 +76,14 @@ def load_for(
     required: Iterable[str] = (),
 ) -> "LoadedTable":
     """The table's `columns`, read as a model knows them, and `others` as they come. Only `required` ones must exist."""
-    from secateur.files.column import CODE
+    from secateur.data.text.kinds import CODE
 
-    known = {column.name: column for column in columns}
+    known = list(columns)
     kinds = dict.fromkeys(identifiers, CODE)
-    for name, column in known.items():
-        numbered = column.kind != "boolean" and column.levels and not isinstance(column.levels[0], str)
-        kinds[name] = CODE if numbered else column.kind
-    names = [*kinds, *others]
+    names = [*(column.name for column in known), *kinds, *others]
     file = reading.open(source, names)
     for name in required:
         file.require(name, "a predictor that the tree uses")
-    loaded = file.read(names, kinds, {name: column.levels for name, column in known.items() if column.levels})
-    say(loaded.notes)
+    loaded = file.read(names, kinds, known)
+    say([*loaded.changes, *loaded.notes])
     return loaded

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from secateur.data.cells import Conventions
 from secateur.data.encode import recode
 from secateur.data.labels import UNSEEN, find_labels
 from secateur.data.schema import MANY_LEVELS, MAX_LEVELS, Column, Label, Schema
 from secateur.data.table import Table, Values
+from secateur.data.text.numbers import PROBED_ROWS
 from secateur.errors import InputError
 from secateur.kernels.columns import mark_codes
 from secateur.kernels.jit import Floats, Ints
@@ -48,12 +50,22 @@ def learn_schema(
             levels, data = learn_levels(values, rows)
         else:
             levels, data = tuple(values.labels or ()), recode(values, range(len(values.labels or ())))
-        if len(levels) > MANY_LEVELS and name not in categorical and not table.declares_levels(name):
-            refuse_numbers_as_text(name, levels, False)
         check_levels(name, len(levels))
-        schema.append(Column(name, values.kind, levels, values.utc))
+        schema.append(Column(name, values.kind, levels, values.utc, learn_conventions(table, name, levels, data)))
         encoded.append(data)
     return tuple(schema), encoded
+
+
+def learn_conventions(table: Table, name: str, levels: tuple[Label, ...], data: Floats) -> Conventions:
+    """How a column was written, with only the spellings that its `levels` need, and what its values show."""
+    conventions = table.column_record(name).conventions
+    spellings = conventions.spellings
+    if spellings:
+        kept = set(levels)
+        spellings = tuple(pair for pair in spellings if pair[1] in kept and pair[0] not in kept)
+    # The first rows nearly always settle it.
+    fractions = not levels and not any((np.abs(part) > 1).any() for part in (data[:PROBED_ROWS], data))
+    return conventions._replace(spellings=spellings, fractions=fractions, complete=not np.isnan(data).any())
 
 
 def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:

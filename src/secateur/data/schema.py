@@ -4,9 +4,10 @@ import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from secateur.data.cells import Conventions
+from secateur.data.cells import Conventions, LabelMatcher
 from secateur.data.cells import Label as Label
 
 LEVEL_KINDS = ("category", "ordered", "boolean")
@@ -32,6 +33,11 @@ class Column:
     levels: tuple[Label, ...] = ()
     utc: bool = False  # a datetime that came with a time zone
     conventions: Conventions = field(default_factory=Conventions)
+
+    @cached_property
+    def matcher(self) -> LabelMatcher:
+        """What finds the level that a cell stands for."""
+        return LabelMatcher(self.levels, self.conventions)
 
     def moment(self, value: float) -> Moment:
         """The date, time or duration that an encoded value stands for."""

@@ -1,14 +1,20 @@
 """One view of a pandas, polars or Arrow frame, read a column at a time."""
 
+import datetime
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from secateur.data.schema import MICROSECONDS_PER_DAY, Label
+from secateur.data.schema import LEVEL_KINDS, MICROSECONDS_PER_DAY, Column, Label
+from secateur.data.text.column import TextColumn, notes_by_column, text_cells
+from secateur.data.text.kinds import may_be_figures, read_columns
+from secateur.data.text.record import ColumnRecord, FrameRecord, fingerprint
 from secateur.errors import InputError, suggestion
 from secateur.kernels.jit import Floats, Ints
 
@@ -23,9 +29,13 @@ class Values(NamedTuple):
 
 
 class Table:
-    """A frame, or a mapping from names to columns. Column names are compared as text."""
+    """A frame, or a mapping from names to columns. Column names are compared as text.
 
-    def __init__(self, data: Any) -> None:
+    Text that spells numbers or dates is read as it would be in a file, and as in training if its column is `known`.
+    """
+
+    def __init__(self, data: Any, known: Iterable[Column] = ()) -> None:
+        self.known = {column.name: column for column in known}
         if isinstance(data, Mapping):
             try:
                 data = pd.DataFrame(data, copy=False)
@@ -33,6 +43,7 @@ class Table:
                 raise InputError(f"These columns make no table ({error}). Give lists of one length.") from error
         self.enums: set[str] = set()
         self._read: dict[tuple[str, bool], Values] = {}
+        self._from_text: dict[str, ColumnRecord] = {}
         if isinstance(data, pd.DataFrame):
             keys = data.columns.tolist()
         elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
@@ -83,15 +94,15 @@ class Table:
         """A column as one Arrow array."""
         column = self.frame[self.keys[name]] if isinstance(self.frame, pd.DataFrame) else self.frame[name]
         if isinstance(column, pd.Series):
-            column = _plain(column)
+            column = _plain(column, name)
             try:
                 column = pa.array(column, from_pandas=True)
-            except (pa.ArrowException, OverflowError) as error:
+            except (pa.ArrowException, OverflowError, TypeError) as error:
                 raise InputError(
-                    f"Column {name!r} {self._mixture(column) or f'holds values of an unusable type ({error})'}. "
-                    "Convert it with pd.to_numeric or .astype(str)."
+                    f"Column {name!r} {self._mixture(column) or f'holds a value that cannot be used ({error})'}. "
+                    "Convert it with .astype(float) or .astype(str)."
                 ) from error
-        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        return uuids_as_text(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
 
     def _mixture(self, column: pd.Series) -> str | None:
         """The first two values of different types, in words."""
@@ -103,13 +114,60 @@ class Table:
                 return f"holds values of mixed types: {', and '.join(firsts.values())}"
         return None
 
+    @cached_property
+    def record(self) -> FrameRecord:
+        """How the file reader made this frame, if it did."""
+        return FrameRecord.from_attrs(getattr(self.frame, "attrs", {}))
+
+    def column_record(self, name: str) -> ColumnRecord:
+        """How a column, whose values have been asked for, was read from text: here, or by the file reader."""
+        return self._from_text.get(name) or self.record.columns.get(name) or ColumnRecord()
+
+    def changes(self, names: Iterable[str]) -> list[str]:
+        """Notes on what was dropped or merged in reading the table's rows and these columns."""
+        return [*self.record.changes, *notes_by_column({name: self.column_record(name).changes for name in names})]
+
     def values(self, name: str, as_labels: bool = False) -> Values:
-        """A column, with its kind. Numbers come `as_labels` on request."""
+        """A column, with its kind. Numbers and text come `as_labels` on request."""
         if (name, as_labels) not in self._read:
-            self._read[name, as_labels] = self._values(name, as_labels)
+            values = self._typed_values(name, as_labels)
+            if not as_labels and self._holds_figures_as_text(name, values):
+                values = self._read_text(name) or values
+            self._read[name, as_labels] = values
         return self._read[name, as_labels]
 
-    def _values(self, name: str, as_labels: bool) -> Values:
+    def _holds_figures_as_text(self, name: str, values: Values) -> bool:
+        if not values.labels or not isinstance(values.labels[0], str):
+            return False
+        if name in self.known:
+            return self.known[name].kind not in LEVEL_KINDS
+        return not self.declares_levels(name) and may_be_figures(values.labels)
+
+    def _text_column(self, name: str) -> TextColumn:
+        cells = text_cells(self.arrow(name))
+        if (known := self.known.get(name)) is None:
+            return TextColumn(name, cells, self.place)
+        return TextColumn(name, cells, self.place, None, known.kind, known.conventions, known.levels)
+
+    def _other_text_columns(self, name: str) -> Iterator[TextColumn]:
+        for other in self.keys.keys() - {name}:
+            with suppress(InputError):
+                if self._holds_figures_as_text(other, self._typed_values(other, as_labels=False)):
+                    yield self._text_column(other)
+
+    def _read_text(self, name: str) -> Values | None:
+        """A column of text as the numbers, dates or times that it spells, or None if it holds labels."""
+        column = self._text_column(name)
+        (reading,) = read_columns([column], self._other_text_columns(name))
+        if reading.kind in LEVEL_KINDS:
+            return None
+        note = f"text was read as {reading.kind}s (to keep it as labels, name the column in `categorical`)"
+        self._from_text[name] = ColumnRecord(
+            reading.conventions, (), (note, *reading.notes, *reading.changes), fingerprint(column.trained)
+        )
+        return Table({name: reading.values}).values(name)
+
+    def _typed_values(self, name: str, as_labels: bool) -> Values:
         if isinstance(self.frame, pd.DataFrame):
             column = self.frame[self.keys[name]]
             held = column.dtype
@@ -128,7 +186,7 @@ class Table:
         return values._replace(kind="ordered") if name in self.enums else values
 
 
-def _plain(column: pd.Series) -> pd.Series:
+def _plain(column: pd.Series, name: str) -> pd.Series:
     """The same values without the pandas types that Arrow cannot work on."""
     if isinstance(column.dtype, pd.SparseDtype):
         return column.sparse.to_dense()
@@ -136,7 +194,35 @@ def _plain(column: pd.Series) -> pd.Series:
         return column.dt.start_time
     if isinstance(column.dtype, pd.IntervalDtype):
         return column.astype(pd.CategoricalDtype(ordered=True))
+    if column.dtype == object and pd.api.types.infer_dtype(column) in ("date", "datetime"):
+        return _as_datetimes(column, name)
     return column
+
+
+def _as_datetimes(column: pd.Series, name: str) -> pd.Series:
+    """Python's dates and datetimes as one type. Arrow would take the first one's, and drop times or zones to fit."""
+    if all(held is datetime.date or not issubclass(held, datetime.date) for held in set(map(type, column.values))):
+        return column
+    present = column.dropna()
+    zoned = np.array([getattr(value, "tzinfo", None) is not None for value in present], bool)
+    if zoned.any() and not zoned.all():
+        raise InputError(
+            f"Column {name!r} mixes times with and without a time zone: {present[zoned].iloc[0]} and "
+            f"{present[~zoned].iloc[0]}. Give every time its zone, or none."
+        )
+    moments = [value if type(value) is not datetime.date else _midnight(value) for value in column]
+    return pd.Series(moments, dtype=object)
+
+
+def _midnight(day: datetime.date) -> datetime.datetime:
+    return datetime.datetime.combine(day, datetime.time())
+
+
+def uuids_as_text(array: Any) -> Any:
+    """An Arrow array with any UUIDs spelt out, since Arrow can do little with them as they are."""
+    if getattr(array.type, "extension_name", None) != "arrow.uuid":
+        return array
+    return pa.array([value and str(value) for value in array.to_pylist()], pa.string())
 
 
 def _from_arrow(name: str, array: Any, as_labels: bool) -> Values:

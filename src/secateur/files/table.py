@@ -1,8 +1,8 @@
 """The one reader for CSV, TSV, workbooks and Parquet, packed with gzip or not."""
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,18 +11,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from secateur.errors import InputError, check_choice, suggestion
+from secateur.data.schema import MAX_LEVELS, Column
+from secateur.data.text.column import Reading, TextColumn, notes_by_column, quoted
+from secateur.data.text.kinds import read_columns
+from secateur.data.text.record import ColumnRecord, FrameRecord, fingerprint
+from secateur.errors import InputError, SecateurWarning, check_choice, suggestion
 from secateur.files.body import data_rows, is_row_index
-from secateur.files.column import Column, Reading, quoted
 from secateur.files.formats import read_grid
 from secateur.files.grid import Arrow, Grid, is_blank
 from secateur.files.header import check_unique, match_names
-from secateur.files.kinds import read_columns
 from secateur.files.options import ReadOptions
 from secateur.files.source import Source, source_name
-
-_FEWEST_TERMS = 10
-Levels = Mapping[str, tuple[str, ...]]
+from secateur.files.totals import ends_in_sums
+from secateur.files.typed import as_text, is_text, read_typed
+from secateur.fitted import Fit
 
 _KIND_TITLES = {
     "number": "Numbers",
@@ -42,6 +44,7 @@ class LoadedTable:
     Attributes:
         frame: The rows of data, interpreted. Its index is each row's line in the file, which messages cite.
         notes: A few lines on what was inferred, each naming the option that overrides it.
+        changes: The same, on what was dropped or merged. A fit on `frame` repeats those that concern it.
         rows: For each row of `frame`, its position in `cells`. Empty rows and totals are only in `cells`.
         decimal: The file's decimal mark, "point" or "comma".
         source: Where the table came from.
@@ -49,6 +52,7 @@ class LoadedTable:
 
     frame: pd.DataFrame
     notes: list[str]
+    changes: list[str]
     rows: NDArray[np.int64]
     decimal: str
     source: Source
@@ -65,12 +69,15 @@ class LoadedTable:
         return pd.DataFrame(dict(enumerate(columns))).set_axis(self.grid.header, axis="columns")
 
 
-def read_table(source: Source, *, target: str | None = None, **options: Any) -> pd.DataFrame:
+def read_table(source: Source, *, target: str | None = None, model: Any = None, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, xlsx or Parquet file as people save it, or say what is ambiguous.
+
+    A tree that is fitted on the frame remembers how its columns were read. Anything dropped or merged brings a warning.
 
     Args:
         source: A path, "-" for standard input, or an open file. It may be packed with gzip.
         target: A column that the table must have. It locates the header and the sheet.
+        model: A fit or a tree. Its columns are read as they were in training.
         options: Overrides for what is inferred: sheet, separator, encoding, header_line, decimal,
             date_order, first_year, percent, label_case, missing, not_missing, kinds and keep_footer.
             See `ReadOptions`.
@@ -83,14 +90,18 @@ def read_table(source: Source, *, target: str | None = None, **options: Any) -> 
     """
     for name in options:
         check_choice("An option of read_table", name, (field.name for field in dataclasses.fields(ReadOptions)))
-    file = TableFile(source, ReadOptions(**options), [] if target is None else [target])
+    known = () if model is None else Fit.of(model).path.maximal.schema
+    names = [column.name for column in known] + ([] if target is None else [target])
+    file = TableFile(source, ReadOptions(**options), names)
     if target is not None:
         file.require(target, "the target")
-    loaded = file.read()
+    loaded = file.read(known=known)
     file.require_rows(loaded)
+    if loaded.changes:
+        warnings.warn(f"In reading {source_name(source)}: {' '.join(loaded.changes)}", SecateurWarning, stacklevel=2)
     frame = loaded.frame
     frame.index = pd.RangeIndex(len(frame))
-    frame.attrs["notes"] = loaded.notes
+    frame.attrs["notes"] = [*loaded.changes, *loaded.notes]
     return frame
 
 
@@ -127,40 +138,38 @@ class TableFile:
         self,
         columns: Collection[str] | None = None,
         kinds: Mapping[str, str] | None = None,
-        levels: Mapping[str, Collection[object]] | None = None,
+        known: Iterable[Column] = (),
     ) -> LoadedTable:
         """Interpret `columns`, or all of them. No other column can be refused, and one the file lacks is absent.
 
         Args:
             columns: The names of the columns to interpret.
-            kinds: Column name to one of `KINDS` or `CODE`, from a model or a setting. The user's own kinds win.
-            levels: A model's labels by column. They settle whether text such as NA is a label or missing,
-                and labels that differ from them only in case take their spelling.
+            kinds: Column name to one of `KINDS` or `CODE`, from a setting. The user's own kinds win.
+            known: A model's columns, which are read as they were in training.
         """
-        grid, kinds = self.grid, {**(kinds or {}), **self.options.kinds}
-        known = {name: tuple(map(str, labels)) for name, labels in (levels or {}).items()}
-        notes = list(grid.notes)
-        rows = (
-            data_rows(grid, self.options, {x for own in known.values() for x in own}, notes)
-            if grid.is_text
-            else np.arange(grid.height)
-        )
-        used = self._positions(set(self.names if columns is None else columns), rows, notes)
-        readings = self._interpret(used, rows, kinds, known)
-        if grid.is_text and not self.options.keep_footer and (summed := _summed_column(readings)):
-            notes.append(
-                f"Left out {grid.place(int(rows[-1]))}, a totals row: its {summed!r} is the sum of the rows above "
-                "(--keep-footer)."
-            )
-            rows = rows[:-1]
-            readings = self._interpret(used, rows, kinds, known)
+        grid, trained = self.grid, {column.name: column for column in known}
+        kinds = {**{name: column.kind for name, column in trained.items()}, **(kinds or {}), **self.options.kinds}
+        dropped: list[str] = []
+        rows = np.arange(grid.height)
+        if grid.is_text:
+            labels = {str(level) for column in trained.values() for level in column.levels}
+            rows = data_rows(grid, self.options, labels, dropped)
+            if not self.options.keep_footer and ends_in_sums(grid, rows):
+                place = grid.place(int(rows[-1]))
+                dropped.append(f"Left out {place}, which holds only the totals of the rows above (--keep-footer).")
+                rows = rows[:-1]
+        used = self._positions(set(self.names if columns is None else columns), rows, dropped)
+        readings = self._interpret(used, rows, kinds, trained)
         values = {name: reading.values for name, reading in readings.items()}
-        frame = pd.DataFrame(
-            values, index=pd.Index(grid.line_numbers(rows), name=grid.line_word, copy=False), copy=False
-        )
-        notes += _column_notes(readings, list_kinds=levels is None)
+        index = pd.Index(grid.line_numbers(rows), name=grid.line_word, copy=False)
+        frame = pd.DataFrame(values, index=index, copy=False)
+        records = {name: _record(reading, trained.get(name)) for name, reading in readings.items()}
+        frame.attrs = FrameRecord(records, tuple(dropped)).to_attrs()
+        notes = [*grid.notes, *([] if trained else [_list_kinds(readings)])]
+        notes += notes_by_column({name: reading.notes for name, reading in readings.items()})
+        changes = dropped + notes_by_column({name: reading.changes for name, reading in readings.items()})
         decimal = self.options.decimal or _decimal_mark(grid, readings)
-        return LoadedTable(frame, notes, rows, decimal, self.source, grid)
+        return LoadedTable(frame, notes, changes, rows, decimal, self.source, grid)
 
     def _positions(self, columns: set[str], rows: NDArray[np.int64], notes: list[str]) -> list[int]:
         """Where `columns` are, but for unnamed ones that hold nothing or row names."""
@@ -180,29 +189,32 @@ class TableFile:
         return list(used)
 
     def _interpret(
-        self, used: list[int], rows: NDArray[np.int64], kinds: Mapping[str, str], levels: Levels
+        self, used: list[int], rows: NDArray[np.int64], kinds: Mapping[str, str], trained: Mapping[str, Column]
     ) -> dict[str, Reading]:
         grid = self.grid
-        # Parquet's decimals pass through text with a point, whatever mark the user names.
-        options = self.options if grid.is_text else dataclasses.replace(self.options, decimal=None)
 
-        def column(position: int) -> Column:
+        def column(position: int) -> TextColumn:
             name = self.names[position]
-            return Column(
+            known = trained.get(name)
+            return TextColumn(
                 name,
                 _take(grid.columns[position], rows),
                 lambda row: grid.place(int(rows[row])),
-                options,
+                self.options,
                 kind="category" if kinds.get(name) == "ordered" else kinds.get(name),
+                trained=known.conventions if known else None,
+                levels=known.levels if known else (),
                 usual_decimal=None if grid.separator == ";" else "point",
                 bare_na_is_missing=grid.bare_na_is_missing,
-                levels=levels.get(name),
                 stored_fractions=position in grid.stored_fractions,
             )
 
-        unused = set(range(len(self.names))) - set(used)
-        readings = read_columns(list(map(column, used)), map(column, unused))
-        return {self.names[position]: reading for position, reading in zip(used, readings, strict=True)}
+        columns = list(map(column, used))
+        readings = {x.name: reading for x in columns if (reading := read_typed(x))}
+        texts = [dataclasses.replace(x, cells=as_text(x)) for x in columns if x.name not in readings]
+        unused = [position for position, cells in enumerate(grid.columns) if position not in used and is_text(cells)]
+        readings |= zip([x.name for x in texts], read_columns(texts, map(column, unused)), strict=True)
+        return {x.name: readings[x.name] for x in columns}
 
 
 def _take(cells: Arrow, rows: NDArray[np.int64]) -> Arrow:
@@ -210,9 +222,12 @@ def _take(cells: Arrow, rows: NDArray[np.int64]) -> Arrow:
     return cells.slice(rows[0], len(rows)) if unbroken else cells.take(rows)
 
 
-def _summed_column(readings: dict[str, Reading]) -> str | None:
-    numbers = ((name, reading.values) for name, reading in readings.items() if reading.kind == "number")
-    return next((name for name, values in numbers if ends_in_its_sum(values)), None)
+def _record(reading: Reading, known: Column | None) -> ColumnRecord:
+    conventions = reading.conventions
+    if len(conventions.spellings) > MAX_LEVELS:  # such a column cannot be a predictor
+        conventions = conventions._replace(spellings=())
+    read_for = fingerprint(known.conventions if known else None)
+    return ColumnRecord(conventions, tuple(reading.assumes), tuple(reading.changes), read_for)
 
 
 def _decimal_mark(grid: Grid, readings: dict[str, Reading]) -> str:
@@ -223,23 +238,6 @@ def _decimal_mark(grid: Grid, readings: dict[str, Reading]) -> str:
     return "comma" if grid.separator == ";" else "point"
 
 
-def _column_notes(readings: dict[str, Reading], *, list_kinds: bool) -> list[str]:
-    by_kind, by_note = defaultdict(list), defaultdict(list)
-    for name, reading in readings.items():
-        by_kind[reading.kind].append(name)
-        for note in reading.notes:
-            by_note[note].append(name)
-    notes = [f"{quoted(names)}: {note}." for note, names in by_note.items()]
-    if list_kinds:
-        groups = [f"{title}: {quoted(by_kind[kind], 8)}" for kind, title in _KIND_TITLES.items() if by_kind[kind]]
-        notes.insert(0, f"{'. '.join(groups)} (--kind).")
-    return notes
-
-
-def ends_in_its_sum(numbers: NDArray[Any]) -> bool:
-    """Whether the last number is the sum of enough others, none negative, to rule out chance."""
-    above = numbers[:-1]
-    if len(above) < _FEWEST_TERMS or not 0 < numbers[-1] < np.inf or (above[:1000] >= numbers[-1]).any():
-        return False
-    is_plain = (above > 0).sum() >= _FEWEST_TERMS and not (above < 0).any()
-    return bool(is_plain and np.isclose(np.nansum(above), numbers[-1], rtol=1e-9, atol=0))
+def _list_kinds(readings: dict[str, Reading]) -> str:
+    names = {title: [name for name, x in readings.items() if x.kind == kind] for kind, title in _KIND_TITLES.items()}
+    return ". ".join(f"{title}: {quoted(own, 8)}" for title, own in names.items() if own) + " (--kind)."

@@ -13,7 +13,7 @@ def write_column(column: Column) -> Document:
     """The column as values for JSON. Conventions that are the usual ones are left out."""
     usual = Conventions()._asdict()
     conventions = {name: value for name, value in column.conventions._asdict().items() if value != usual[name]}
-    return {**vars(column), "conventions": conventions}
+    return {name: getattr(column, name) for name in ("name", "kind", "levels", "utc")} | {"conventions": conventions}
 
 
 def read_column(saved: Document) -> Column:
