@@ -27,7 +27,7 @@ DAYS = pd.date_range("2024-01-01", periods=20)
         (DAYS.strftime("%d %b %Y 09:30"), "datetime", "3 Mar 2024 10:00"),
         ([f"{x}.5" for x in range(20)], "number", "100.25"),
         ([f"{x},5" for x in range(20)], "number", "1.000"),
-        ([f"${x * 100:,}" for x in range(20)], "number", "$5,000"),
+        ([f"${x * 100:,.2f}" for x in range(20)], "number", "$5,000"),
         ([f"{x}:15" for x in range(20)], "time", "11:00 PM"),
     ],
 )

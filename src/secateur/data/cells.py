@@ -5,6 +5,7 @@ their source, so this file uses the standard library alone.
 """
 
 import datetime
+import functools
 import math
 import re
 import unicodedata
@@ -198,6 +199,7 @@ def read_number(value: Any, conventions: Conventions) -> float:
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+EPOCH = datetime.date(1970, 1, 1).toordinal()
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_NAME = (
     "(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -208,9 +210,10 @@ CLOCK = (
     r"\s?(?P<half>[ap]m)?"
 )
 ZONE = r"\s?(?P<zone>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?)?"
+BEFORE_CLOCK = re.compile(r"(?<=[\d日])(?:t|,?\s+|:)(?=\d\d?:\d)")
 # In the forms called slashed and dotted, the day and the month may be the other way round.
 DATE_FORMS = [
-    (form, rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?{pattern}(?:(?:t|,?\s+|:){CLOCK}{ZONE})?")
+    (form, rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?{pattern}")
     for form, pattern in (
         ("full", r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?"),
         ("slashed", r"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/](?P<year>\d{4}|\d\d)"),
@@ -258,28 +261,40 @@ def clock_value(fields: dict[str, str]) -> int:
     return seconds * SECOND + int(fields["fraction"][:6].ljust(6, "0"))
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def parse_day(text: str) -> tuple[str, str, tuple[int, int] | None, tuple[int, int] | None] | None:
+    """The first four fields of a `Date`. Many timestamps share a day, so the answers are kept."""
+    for form, pattern in DATE_FORMS:
+        if found := re.fullmatch(pattern, text):
+            fields = found.groupdict()
+            month = MONTHS.index(fields["name"][:3]) + 1 if "name" in fields else int(fields["month"])
+            day = int(fields.get("day", 1))
+            if not (1 <= min(day, month) <= 12 and max(day, month) <= 31):
+                return None
+            if form not in ("slashed", "dotted"):
+                return form, fields["year"], (month, day), (month, day)
+            return form, fields["year"], (month, day) if month <= 12 else None, (day, month) if day <= 12 else None
+    return None
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def parse_clock(text: str) -> tuple[int, int | None] | None:
+    """The last two fields of a `Date`."""
+    found = re.fullmatch(CLOCK + ZONE, text)
+    if found is None or (clock := clock_value(fields := found.groupdict(""))) >= DAY:
+        return None
+    if not (fields["zone"] or fields["sign"]):
+        return clock, None
+    minutes = int(fields["zone_hour"] or 0) * 60 + int(fields["zone_minute"] or 0)
+    return clock, (-minutes if fields["sign"] == "-" else minutes) * 60 * SECOND
+
+
 def parse_date(text: str) -> Date | None:
     """Tidy text taken apart as a date, or None if it is not one."""
-    for form, pattern in DATE_FORMS:  # noqa: B007
-        if found := re.fullmatch(pattern, text.lower()):
-            break
-    else:
-        return None
-    fields = found.groupdict("")
-    month = MONTHS.index(fields["name"][:3]) + 1 if "name" in fields else int(fields["month"])
-    day = int(fields.get("day", 1))
-    clock = clock_value(fields)
-    if not (1 <= min(day, month) <= 12 and max(day, month) <= 31 and clock < DAY):
-        return None
-    offset = None
-    if fields["zone"] or fields["sign"]:
-        minutes = int(fields["zone_hour"] or 0) * 60 + int(fields["zone_minute"] or 0)
-        offset = (-minutes if fields["sign"] == "-" else minutes) * 60 * SECOND
-    if form not in ("slashed", "dotted"):
-        return Date(form, fields["year"], (month, day), (month, day), clock, offset)
-    day_first = (month, day) if month <= 12 else None
-    month_first = (day, month) if day <= 12 else None
-    return Date(form, fields["year"], day_first, month_first, clock, offset)
+    before, *after = BEFORE_CLOCK.split(text.lower(), maxsplit=1)
+    day = parse_day(before)
+    clock = parse_clock(after[0]) if after else (0, None)
+    return Date(*day, *clock) if day and clock else None
 
 
 def date_value(text: str, date: Date, conventions: Conventions) -> int:
@@ -296,7 +311,7 @@ def date_value(text: str, date: Date, conventions: Conventions) -> int:
         first = conventions.first_year or USUAL_FIRST_YEAR
         year = first + (year - first) % 100
     try:
-        days = (datetime.date(year, month, day) - datetime.date(1970, 1, 1)).days
+        days = datetime.date(year, month, day).toordinal() - EPOCH
     except ValueError:
         raise CellError(text, "is not a date", "missing") from None
     return days * DAY + date.clock - (date.offset or 0)

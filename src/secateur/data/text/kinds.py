@@ -109,9 +109,15 @@ def _infer(column: TextColumn) -> Reading:
     if column.present.any():
         # Trying every distinct value of a large column as each kind in turn would be slow.
         probe = column.texts[:: len(column.texts) // PROBED_VALUES + 1]
-        for parse, read in ((parse_date, read_dates), (parse_span, read_clocks), (parse_number, read_numbers)):
-            if any(map(parse, probe)) and any(map(DIGIT.search, probe)) and (reading := read(column)):
-                return reading
+        figures = [text for text in probe if DIGIT.search(text)]
+        punctuated = [text for text in figures if not text.isdigit()]
+        if any(map(parse_date, punctuated)) and (reading := read_dates(column)):
+            return reading
+        if any(map(parse_span, punctuated)) and (reading := read_clocks(column)):
+            return reading
+        are_codes = any(text.isdigit() and re.match(r"0\d", text) for text in figures)
+        if any(map(parse_number, figures)) and not are_codes and (reading := read_numbers(column)):
+            return reading
         reading = read_booleans(column)
     return reading or read_labels(column)
 

@@ -15,6 +15,8 @@ SHORT_ANSWERS = {"y", "n", "no", "m", "f", "t", "u", "ok", "si", "sí", "ja"}
 def read_booleans(column: TextColumn) -> Reading | None:
     """The column as true and false, or None. Yes, no, 1 and 0 count only if the kind is given."""
     words = TRUTHS | ANSWERS if column.kind else TRUTHS
+    if column.kind is None and column.first(column.present).lower() not in words:
+        return None
     truths = column.parse(lambda text: words.get(text.lower()))
     if (strays := column.present & mask(truth is None for truth in truths)).any():
         if column.kind is None:
@@ -117,6 +119,10 @@ def _merge_case(counts: Counter[str], asked: str | None, reading: Reading) -> di
 
 
 def _case_has_meaning(spellings: list[str]) -> bool:
-    """Whether these are genotypes, or differ in ways that no caps lock explains, as CoO and COo do."""
-    odd = {x for x in spellings if x not in (x.lower(), x.upper(), x.title(), x.capitalize())}
-    return len(set(map(fold, spellings))) > 1 or len({" ".join(x.split()) for x in odd}) > 1
+    """Whether these are genotypes, or have capitals inside words in more than one way, as CoO and COo do."""
+    odd = {" ".join(x.split()) for x in spellings if any(map(_has_inner_capital, re.findall(r"\w+", x)))}
+    return len(odd) > 1 or len(set(map(fold, spellings))) > 1
+
+
+def _has_inner_capital(word: str) -> bool:
+    return word not in (word.lower(), word.upper(), word.capitalize())
