@@ -372,9 +372,9 @@ def as_number(label: Label) -> int | float | None:
 
 
 def fold(text: str) -> str:
-    """Text without regard to case and spacing. Genotypes such as AaBb keep their case, which is their meaning."""
+    """Text without regard to case and spacing. A genotype (AaBb) or a rating (Aaa) keeps its case."""
     lower = " ".join(tidy(text).lower().split())
-    return tidy(text) if re.fullmatch(r"(?:([a-z])\1)+", lower) else lower
+    return tidy(text) if re.fullmatch(r"(?:([a-z])\1+(?!\1))+", lower) else lower
 
 
 class LabelMatcher:
