@@ -1,5 +1,8 @@
 import datetime
 import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -92,3 +95,53 @@ def test_refusals_leave_no_file(tmp_path):
         write_table(pd.DataFrame({"x": ["x" * 40_000]}), tmp_path / "out.xlsx")
     assert list(tmp_path.iterdir()) == [source]
     assert source.read_text() == "x\n1\n"
+
+
+@pytest.mark.parametrize("held", [["+ve", "-ve"], ["=1", "@home"], ["-/-", "+/+"]])
+def test_a_label_that_the_input_holds_goes_back_unchanged(capsys, held):
+    loaded = load_table(io.StringIO(f"x,test\n1,{held[0]}\n2, {held[1]}\n3,other\n"))
+    write_predictions(loaded, {"prediction": [*held, "=new"]}, "-")
+    assert [line.split(",")[2] for line in capsys.readouterr().out.splitlines()[1:]] == [*held, "'=new"]
+
+
+FULL_DISK = """
+import gc, resource, sys
+import numpy as np, pandas as pd
+import secateur as sc
+from secateur.files.output import write_table
+from secateur.reporting.figures import save_figure
+
+frame = pd.DataFrame(np.random.default_rng(0).random((3000, 2)), columns=["x", "y"])
+fit = sc.fit(frame[:50], sc.Regression("y"))
+save_figure(fit, "path", "warm.png")
+writers = [(lambda path: write_table(frame, path), "csv csv.gz parquet xlsx")]
+writers += [(lambda path: write_table(frame[:2], path), "xlsx")]
+writers += [(lambda path: save_figure(fit, "path", path), "pdf png svg"), (lambda path: sc.save(fit, path), "json")]
+resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+for write, suffixes in writers:
+    for suffix in suffixes.split():
+        try:
+            write(f"out.{suffix}")
+        except sc.InputError as error:
+            print(error)
+        gc.collect()
+"""
+
+
+def test_a_full_disk_gives_one_clear_error_and_leaves_nothing(tmp_path):
+    pytest.importorskip("resource")
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", FULL_DISK], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.stderr == ""
+    assert ["Free some space" in line for line in done.stdout.splitlines()] == [True] * 9
+    assert [path.name for path in tmp_path.iterdir()] == ["warm.png"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "xlsx"])
+def test_a_full_destination_is_named(tmp_path, suffix):
+    (path := tmp_path / f"out.{suffix}").symlink_to("/dev/full")
+    with pytest.raises(InputError, match=f"out.{suffix}: No space left on device. Free some space"):
+        write_table(TABLE, path)

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gzip
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,19 @@ def test_limits(read, monkeypatch):
         read(gzip.compress(b"a,b\n" * 1000))
 
 
+@pytest.mark.parametrize("members", [1, 3, 60])
+def test_a_gzip_past_the_limit_is_refused_before_it_is_held(read, monkeypatch, members):
+    monkeypatch.setattr(source, "MAX_BYTES", 50_000_000)
+    content = gzip.compress(b"a,b\n" * (15_000_000 // members), 1) * members
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="over the limit"):
+            read(content)
+        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()
+
+
 def test_layout_options(read):
     assert read("город x\nМосква 1\n".encode("cp1251"), encoding="cp1251", separator="space")["город"][0] == "Москва"
     assert list(read("a,b\nc,d\n1,2\n", header_line=2)) == ["c", "d"]
@@ -76,6 +90,11 @@ def test_a_label_called_total_is_data(read, text):
 def test_a_header_of_years_or_with_gaps_is_not_passed_over(read):
     assert list(read("town,2023,2024\nx,1,2\ny,n/a,n/a\n")) == ["town", "2023", "2024"]
     assert list(read("a,,c,d\nw,x,y,z\ns,t,u,v\n")) == ["a", "column 2", "c", "d"]
+
+
+def test_a_rule_below_the_header_is_skipped_and_a_row_of_missing_values_is_not(read):
+    assert len(read("age,n\n---,-\n1,2\n")) == 1
+    assert len(read("age,n\n-,-\n1,2\n")) == 2
 
 
 def test_short_rows_are_padded_and_noted():

@@ -1,5 +1,6 @@
 """Running `secateur fit` on Dask: opening a Parquet folder, and finding or starting a cluster."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -11,17 +12,56 @@ if TYPE_CHECKING:
     from secateur.tasks.base import Task
 
 FIRST_ROWS = 100_000
+_NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
+# With a leading zero a key is a code, and stays text.
+_KEY_TYPES = {"int64": r"-?(0|[1-9]\d{0,14})", "double": r"-?(0|[1-9]\d{0,14})(\.\d+)?", "date32": r"\d{4}-\d\d-\d\d"}
 
 
 def _open(source: str) -> Any:
     """The Parquet file or folder as a Dask DataFrame, in which a named index is a column like any other."""
     frames = import_extra("dask.dataframe", "dask")
+    from pyarrow import dataset
+
+    from secateur.files.parquet import INT96_UNIT
+
     try:
-        return frames.read_parquet(source, index=False)
+        # Dask heeds the format's options only if it is also given a partitioning.
+        options = {
+            "format": dataset.ParquetFileFormat(coerce_int96_timestamp_unit=INT96_UNIT),
+            "partitioning": dataset.partitioning(_partition_schema(source), flavor="hive"),
+        }
+        return frames.read_parquet(source, index=False, dataset=options)
+    except InputError:
+        raise
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"Cannot open {source} as Parquet ({error.__cause__ or error}). On Dask, give a Parquet file or folder."
         ) from error
+
+
+def _partition_schema(source: str) -> Any:
+    """The columns that only the names of folders hold, as in year=2024. Dask alone would make them all labels."""
+    import pyarrow as pa
+    from fsspec.core import get_fs_token_paths
+    from pyarrow import parquet
+
+    system, _, paths = get_fs_token_paths(source)
+    files = [file for path in paths for file in system.find(path) if file.endswith((".parquet", ".parq", ".pq"))]
+    stored = parquet.read_schema(files[0], filesystem=system).names if files else []
+    keys: dict[str, set[str]] = {}
+    for name, key in re.findall(r"([^/=]+)=([^/]*)/", "/".join(file.rpartition("/")[0] + "/" for file in files)):
+        if name not in stored:
+            keys.setdefault(name, set()).add(key)
+    types = {}
+    for name, own in keys.items():
+        if _NULL_KEY in own:
+            raise InputError(
+                f"{source} is partitioned by {name!r}, which has missing values. "
+                "Fill them in, or save the table again without partitioning by that column."
+            )
+        fitting = (kind for kind, pattern in _KEY_TYPES.items() if all(re.fullmatch(pattern, key) for key in own))
+        types[name] = pa.type_for_alias(next(fitting, "string"))
+    return pa.schema(types)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Write a file whole or not at all, and never over an input."""
 
 import contextlib
+import errno
 import os
 import secrets
 import stat
@@ -55,10 +56,10 @@ def replacing(path: PathLike, *, inputs: Inputs = ()) -> Iterator[Path]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Close any program that has it open, or choose another place."
-        ) from error
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Free some space" if is_full else "Close any program that has it open"
+        cause = os.strerror(error.errno) if error.errno else error
+        raise InputError(f"Cannot write {path}: {cause}. {remedy}, or choose another place.") from error
 
 
 def write_atomically(path: PathLike, content: str | bytes, *, inputs: Inputs = ()) -> None:

@@ -14,7 +14,8 @@ _TOTAL = re.compile(
     r"((grand|overall) )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total général|合計|合计|итого):?",
     re.IGNORECASE,
 )
-_NOTE = re.compile(r"```|\(\d+ rows?( affected)?\)|(source|notes?)\s*:.*|# .*|\x1a", re.IGNORECASE | re.DOTALL)
+_NOTE = re.compile(r"```|\(\d+ rows?( affected)?\)|(source|notes?)\s*:.*|# .*", re.IGNORECASE | re.DOTALL)
+_RULE = re.compile(r"(?=.*[-=]{2})[-= ]+")
 _MOST_FOOTER_ROWS = 20
 
 
@@ -27,12 +28,6 @@ def empty_rows(grid: Grid) -> NDArray[np.int64]:
             break
         rows = rows[is_blank(cells.take(rows))]
     return rows
-
-
-def is_rule(texts: list[str]) -> bool:
-    """Whether a row is only dashes, as database tools print below the column names."""
-    filled = [text for text in texts if text]
-    return len(filled) > 1 and not "".join(filled).strip("-=")
 
 
 def footer_rows(grid: Grid, filled: NDArray[np.int64], known: Collection[str]) -> list[int]:
@@ -84,7 +79,8 @@ def data_rows(grid: Grid, options: ReadOptions, known: Collection[str], notes: l
         rows = np.delete(rows, empty)
         if inside := int((empty < rows[-1]).sum()) if len(rows) else 0:
             notes.append(f"Skipped {inside:,} empty row(s), first on {grid.place(int(empty[0]))}.")
-    if len(rows) and is_rule(grid.texts(int(rows[0]))):
+    # Database tools print a rule below the column names. One dash in each cell is a row of missing values.
+    if len(rows) and len(grid.columns) > 1 and _RULE.fullmatch(" ".join(grid.texts(int(rows[0])))):
         notes.append(f"Skipped {grid.place(int(rows[0]))}, which holds only dashes.")
         rows = rows[1:]
     if not options.keep_footer and (footer := footer_rows(grid, rows, known)):

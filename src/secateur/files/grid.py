@@ -99,6 +99,13 @@ def text_column(cells: Arrow) -> Arrow:
     return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
+def holds_pattern(content: bytes, pattern: str) -> bool:
+    """Whether bytes hold a regular expression. Arrow searches a large file many times faster than `re`."""
+    offsets = pa.py_buffer(np.array([0, len(content)], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
+    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
+
+
 def may_hold(cells: Arrow, characters: bytes) -> bool:
     """Whether text cells, or the column that they were sliced from, hold one of some ASCII characters."""
     blocks = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in cells.chunks)

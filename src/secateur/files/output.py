@@ -4,9 +4,11 @@ import codecs
 import contextlib
 import datetime
 import gzip
+import io
 import math
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _ROWS_A_BLOCK = 100_000
+_HARMLESS = r"^([-+]?(\d*[.,]?\d+([eE][-+]?\d+)?%?|inf)|[-+])$"
 
 
 def check_table_output(path: PathLike, inputs: Inputs = ()) -> None:
@@ -126,13 +129,14 @@ def _write_text(
     comma = bool(verbatim and loaded and loaded.decimal == "comma")
     if grid and grid.marked_utf8 and to_file:
         stream.write(codecs.BOM_UTF8)
+    typed = grid.columns[:verbatim] if grid else []
     names, columns = [], []
     for position, (name, column) in enumerate(frame.items()):
         from_text_grid = grid and position < len(grid.header) and (verbatim or grid.originals is not None)
         cells = grid.columns[position] if grid and from_text_grid else _as_text(column, comma)
         title = pa.chunked_array([[name]])
-        names.append(title if position < verbatim else _neutralised(title))
-        columns.append(cells if position < verbatim else _neutralised(cells))
+        names.append(title if position < verbatim else _neutralised(title, []))
+        columns.append(cells if position < verbatim else _neutralised(cells, typed))
     stream.write(_joined(names, separator))
     for start in range(0, len(frame), _ROWS_A_BLOCK):
         stream.write(_joined([cells.slice(start, _ROWS_A_BLOCK) for cells in columns], separator))
@@ -148,12 +152,17 @@ def _as_text(column: pd.Series, decimal_comma: bool) -> Arrow:
     return _as_arrow(column.astype(str).astype(object).where(column.notna(), None)).cast(pa.string())
 
 
-def _neutralised(cells: Arrow) -> Arrow:
+def _neutralised(cells: Arrow, typed: list[Arrow]) -> Arrow:
+    """The cells with an apostrophe before a formula, unless the columns that go back as `typed` hold it anyway."""
     runs = pc.match_substring_regex(cells, r"^\s*[-=+@]|^[\t\r]")
-    if not pc.any(runs).as_py():
+    risky = pc.unique(cells.filter(runs))
+    risky = risky.filter(pc.invert(pc.match_substring_regex(risky, _HARMLESS)))
+    for column in typed:
+        if len(risky):
+            risky = risky.filter(pc.invert(pc.is_in(risky, pc.utf8_trim_whitespace(pc.unique(column)))))
+    if not len(risky):
         return cells
-    harmless = pc.match_substring_regex(cells, r"^([-+]?(\d*[.,]?\d+([eE][-+]?\d+)?%?|inf)|[-+])$")
-    return pc.if_else(pc.and_not(runs, harmless), pc.binary_join_element_wise("'", cells, ""), cells)
+    return pc.if_else(pc.is_in(cells, risky), pc.binary_join_element_wise("'", cells, ""), cells)
 
 
 def _joined(columns: list[Arrow], separator: str) -> bytes:
@@ -189,26 +198,40 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
             f"A sheet holds {_SHEET_ROWS - 1:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
             f"{len(frame):,} and {frame.shape[1]:,}. Write it as .csv or .parquet."
         )
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        formats = {
-            kind: workbook.add_format({"num_format": pattern})
-            for kind, pattern in (
-                (datetime.datetime, "yyyy-mm-dd hh:mm:ss"),
-                (datetime.date, "yyyy-mm-dd"),
-                (datetime.time, "hh:mm:ss"),
-                (datetime.timedelta, "[h]:mm:ss"),
-            )
-        }
-        bold = workbook.add_format({"bold": True})
-        for position, name in enumerate(frame.columns):
-            sheet.set_column(position, position, min(max(len(name) + 2, 19), 50))
-            sheet.write_string(0, position, name, bold)
-        for row, cells in enumerate(frame.astype(object).where(frame.notna(), None).to_numpy(), 1):
-            for position, cell in enumerate(cells):
-                if cell is not None:
-                    _write_cell(sheet, row, position, cell, formats)
+    # The archive is packed in memory: one left half written on a full disk fails again when it is collected.
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="secateur-", ignore_cleanup_errors=True) as scratch:
+        try:
+            with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch}) as workbook:
+                _write_sheet(frame, workbook)
+        except (OSError, xlsxwriter.exceptions.FileCreateError) as error:
+            raise InputError(
+                f"Cannot build the workbook in {Path(scratch).parent}: {error}. "
+                "Free some space there, or write the table as .csv or .parquet."
+            ) from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _write_sheet(frame: pd.DataFrame, workbook: Any) -> None:
+    sheet = workbook.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    formats = {
+        kind: workbook.add_format({"num_format": pattern})
+        for kind, pattern in (
+            (datetime.datetime, "yyyy-mm-dd hh:mm:ss"),
+            (datetime.date, "yyyy-mm-dd"),
+            (datetime.time, "hh:mm:ss"),
+            (datetime.timedelta, "[h]:mm:ss"),
+        )
+    }
+    bold = workbook.add_format({"bold": True})
+    for position, name in enumerate(frame.columns):
+        sheet.set_column(position, position, min(max(len(name) + 2, 19), 50))
+        sheet.write_string(0, position, name, bold)
+    for row, cells in enumerate(frame.astype(object).where(frame.notna(), None).to_numpy(), 1):
+        for position, cell in enumerate(cells):
+            if cell is not None:
+                _write_cell(sheet, row, position, cell, formats)
 
 
 def _write_cell(sheet: Any, row: int, position: int, cell: Any, formats: dict[Any, Any]) -> None:

@@ -37,7 +37,9 @@ def read_bytes(source: Source) -> bytes:
     try:
         content = _fetch(source, name)
         if content.startswith(b"\x1f\x8b"):
-            content = _drain(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
+            # Seeking unpacks without keeping, so the size is known before the memory is spent.
+            check_size(gzip.GzipFile(fileobj=io.BytesIO(content)).seek(MAX_BYTES + 1), name)
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"Cannot unpack {name}: {error}. Copy or compress the file again.") from error
     except OSError as error:
@@ -56,13 +58,18 @@ def _fetch(source: Source, name: str) -> bytes:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Pipe a table in, or give a file's path.")
         return _drain(getattr(sys.stdin, "buffer", sys.stdin), name)
+    if os.path.isdir(os.path.expanduser(source)):
+        raise InputError(
+            f"Cannot read {name}: it is a folder. Give one file. For a folder of Parquet files, "
+            "use secateur fit --out-of-core, or pandas.read_parquet in Python."
+        )
     with open(os.path.expanduser(source), "rb") as file:
         size = os.fstat(file.fileno()).st_size
         check_size(size, name)
         return file.read() if size else _drain(file, name)
 
 
-def _drain(stream: IO[bytes] | IO[str] | gzip.GzipFile, name: str) -> bytes:
+def _drain(stream: IO[bytes] | IO[str], name: str) -> bytes:
     blocks = []
     size = 0
     while block := stream.read(_BLOCK):

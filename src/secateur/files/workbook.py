@@ -10,8 +10,8 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from secateur.errors import InputError, suggestion
-from secateur.files.grid import Grid, check_width, text_column
-from secateur.files.header import HEAD_ROWS, check_header, count_named, find_header
+from secateur.files.grid import Grid, text_column
+from secateur.files.header import HEAD_ROWS, count_named, find_header
 from secateur.files.options import ReadOptions, option
 from secateur.files.source import check_size
 
@@ -37,12 +37,9 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, names: Sequen
         return max(count_named(row, names) for row in rows), len(rows) > 1 and len(rows[0]) > 1
 
     title = max(heads, key=merit)
-    index = 0 if options.header_line else find_header(heads[title], names)
+    index = find_header(heads[title], names, options, lambda row: f"row {row + 1} of sheet {title!r}")
     line = options.header_line or index + 1
     header = heads[title][index]
-    check_width(len(header))
-    if not options.header_line:
-        check_header(header, names, f"row {line} of sheet {title!r}")
     originals: list[Sequence[object]] = list(zip(*sheets[title][line:], strict=True)) or [()] * len(header)
     mark = "," if options.decimal == "comma" else "."
     columns = [text_column(pa.array([_text(cell, mark) for cell in cells], pa.string())) for cells in originals]

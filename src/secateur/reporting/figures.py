@@ -1,9 +1,10 @@
 """A picture of a fit as a file, made without pyplot or a display."""
 
+import io
 from pathlib import Path
 
 from secateur.errors import InputError, check_choice
-from secateur.files.atomic import Inputs, PathLike, check_output, replacing
+from secateur.files.atomic import Inputs, PathLike, check_output, write_atomically
 from secateur.fitted import Fit
 from secateur.reporting.canvas import detached_axes, figure_of, text_kept
 from secateur.reporting.plots import Model, importance_inches, plot_costs, plot_importance, plot_path, plot_survival
@@ -40,5 +41,7 @@ def save_figure(fit: Model, kind: str, path: PathLike, inputs: Inputs = ()) -> N
             ax = plot_survival(fit, detached_axes())
         figure = figure_of(ax)
         dpi = min(DOTS_PER_INCH, MAX_PIXELS / max(figure.get_size_inches()))
-        with replacing(path, inputs=inputs) as temporary:
-            figure.savefig(temporary, format=suffix[1:], dpi=dpi, metadata=METADATA[suffix], facecolor="white")
+        # Drawn in memory, because Matplotlib's PDF writer hides a failed write behind an error of its own.
+        picture = io.BytesIO()
+        figure.savefig(picture, format=suffix[1:], dpi=dpi, metadata=METADATA[suffix], facecolor="white")
+    write_atomically(path, picture.getvalue(), inputs=inputs)
