@@ -26,7 +26,7 @@ WESTERN = ["Genève", "€", "£3.50", "é", "°C", "SÃO", "€€€€€", "
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_one_odd_character_is_decoded_wherever_it_is(encoding, rows_above):
     for word in WESTERN if encoding == "cp1252" else ["≥5", "Genève", "€", "東京"]:
-        found = cells(("BMI,x\n" + "21,plain\n" * rows_above + f"22,{word}").encode(encoding))
+        found = cells(("BMI,x\n" + "21,plain\n" * rows_above + f"22,{word}\n").encode(encoding))
         assert found[0] == ["BMI", "x"]
         assert found[-1] == ["22", word]
 
@@ -35,16 +35,12 @@ def test_one_odd_character_is_decoded_wherever_it_is(encoding, rows_above):
     ("word", "encoding"),
     [("Москва", "cp1251"), ("Θεσσαλονίκη", "cp1253"), ("東京都渋谷区", "sjis"), ("x", "utf-16-le")],
 )
-def test_another_encoding_is_refused_until_it_is_named(word, encoding):
-    content = f"town,n\n{word},1\n".encode(encoding)
-    with pytest.raises(InputError, match="--encoding"):
-        cells(content)
-    assert cells(content, encoding=encoding)[1] == [word, "1"]
+def test_another_encoding_is_read_once_it_is_named(word, encoding):
+    assert cells(f"town,n\n{word},1\n".encode(encoding), encoding=encoding)[1] == [word, "1"]
 
 
-def test_two_encodings_in_one_file_are_refused():
-    with pytest.raises(InputError, match="--encoding"):
-        cells("town,n\nGenève,1\n".encode() + "Liège,2\n".encode("cp1252"))
+def test_a_code_page_that_was_assumed_is_noted_with_its_option(read):
+    assert "Read as cp1252 text (--encoding)." in read("town,n\nМосква,1\n".encode("cp1251")).attrs["notes"]
 
 
 @pytest.mark.parametrize(

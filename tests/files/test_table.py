@@ -41,7 +41,6 @@ def load(text, **arguments):
         ("a,b\n1,2\n", {"encoding": "klingon"}, "no encoding"),
         ("a,b\n1,2\n", {"sheet": 1}, "not a workbook"),
         ("a,b\n1,2\n", {"header_line": 9}, "empty from line 9"),
-        (("город,x\n" + "Москва,1\n" * 9).encode("cp1251"), {}, "--encoding"),
         (bytes(range(256)) * 4, {}, "not"),
     ],
 )

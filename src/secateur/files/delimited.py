@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from secateur.errors import InputError
-from secateur.files.grid import Arrow, Grid, check_width, holds_pattern, is_blank
+from secateur.files.grid import Arrow, Grid, check_width, is_blank
 from secateur.files.header import HEAD_ROWS, find_header, find_separator
 from secateur.files.options import SEPARATOR_NAMES, ReadOptions, option
 from secateur.files.quotes import LINE_END, Quotes
 
 # Single-byte code pages cannot be told apart: left to choose among them all, a detector misreads Genève.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-# Read as Windows-1252, another script is a run of accented letters, and damaged UTF-8 has Ã© for é.
-_GARBLED = r"[\xa0-\xff][\xc0-\xff]{4}|[\x81-\x9f][\x81-\xff][\x81-\x9f][\xa0-\xff]|\xc3[\x80-\xbf]|^\xef\xbb\xbf"
 _PIECE_BYTES = 4 << 20
 _LONGEST_ROW = 64 << 20
 
@@ -65,18 +63,15 @@ def read_delimited(content: bytes, name: str, options: ReadOptions, names: Seque
 def _as_utf8(content: bytes, name: str, given: str | None) -> tuple[bytes, str]:
     """The content as UTF-8 without a byte order mark, and the encoding that it had."""
     content = content.removesuffix(b"\x1a")  # the end-of-file mark of DOS
-    # With nothing after it, a last é would pass for UTF-8 that was cut short.
-    ended = content if content[-1:].isascii() else content + b"\n"
-    found = given or chardet.detect(ended, max_bytes=len(ended) + 1, include_encodings=_ENCODINGS)["encoding"]
-    encoding = codecs.lookup(found).name if found else None
+    found = given or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
     remedy = f"Save it as CSV UTF-8, or name its encoding, as in {option('encoding', 'cp1251')}."
-    if encoding is None or (encoding == "cp1252" and not given and holds_pattern(content, _GARBLED)):
-        raise InputError(f"{name} is not a workbook, Parquet, or text in UTF-8, UTF-16 or Windows-1252. {remedy}")
+    if found is None:
+        raise InputError(f"{name} is not a workbook, Parquet or text. {remedy}")
     try:
-        text = content if encoding in ("ascii", "utf-8") and not given else content.decode(encoding).encode()
+        text = content.decode(found).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise InputError(f"{name} is not {encoding} text: {error}. {remedy}") from error
-    return text.removeprefix(codecs.BOM_UTF8), encoding
+        raise InputError(f"{name} is not {found} text: {error}. {remedy}") from error
+    return text.encode(), codecs.lookup(found).name
 
 
 def _head(quotes: Quotes, end: int, name: str) -> list[list[str]]:

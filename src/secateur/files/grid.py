@@ -104,9 +104,3 @@ def holds_pattern(content: bytes, pattern: str) -> bool:
     offsets = pa.py_buffer(np.array([0, len(content)], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
     return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
-
-
-def may_hold(cells: Arrow, characters: bytes) -> bool:
-    """Whether text cells, or the column that they were sliced from, hold one of some ASCII characters."""
-    blocks = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in cells.chunks)
-    return any((block == character).any() for block in blocks for character in characters)
