@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 import secateur as sc
+from secateur.cli.app import main
 from secateur.importers.sklearn import float64_cuts
 from secateur.tree.conditions import format_threshold
 from tests.importers.tables import neighbours, real_table
@@ -143,6 +145,19 @@ def test_printed_thresholds_are_short(low, high, printed):
     assert tree.nodes().condition[1] == f"x0 < {printed}"
 
 
+@pytest.mark.parametrize(
+    ("names", "target"), [(["x", "y", "z"], "target"), (["y", "target", "z"], "target_"), (["target", "a", "b"], "y")]
+)
+def test_the_default_target_is_no_feature(names, target, tmp_path):
+    frame = real_table("diamonds")[:2000]
+    rows = frame[["x", "y", "z"]].set_axis(names, axis=1)
+    model = DecisionTreeRegressor(max_depth=5).fit(rows, frame.price)
+    joblib.dump(model, tmp_path / "m.joblib")
+    assert main(["import", str(tmp_path / "m.joblib"), "--trust-pickle", "-o", str(tmp_path / "m.json")]) == 0
+    for tree in (sc.from_sklearn(model), sc.load(tmp_path / "m.json").tree):
+        assert tree.outcome.task.target == target and np.array_equal(tree.predict(rows), model.predict(rows))
+
+
 def test_a_bare_root():
     tree = sc.from_sklearn(DecisionTreeRegressor().fit([[1], [2]], [3, 3]))
     assert tree.predict(np.zeros((2, 1))).tolist() == [3, 3] and len(sc.pruning_path(tree)) == 1
@@ -158,11 +173,11 @@ X, Y = made_up()
         (DecisionTreeRegressor().fit(X, X), {}, "3 outputs"),
         (DecisionTreeRegressor(criterion="absolute_error", max_depth=2).fit(X, Y), {}, "absolute_error"),
         (DecisionTreeRegressor(monotonic_cst=[1, 0, 0], random_state=0).fit(X, Y), {}, "monotonic_cst"),
-        (RandomForestRegressor(2).fit(X, Y), {}, "estimators_"),
+        (RandomForestRegressor(2).fit(X, Y), {}, "single tree"),
         (make_pipeline(DecisionTreeRegressor()).fit(X, Y), {}, "last step"),
         ("model.pkl", {}, "A str is not"),
         (DecisionTreeRegressor().fit(X, Y), {"feature_names": ["a", "b", "a"]}, "3 features"),
-        (DecisionTreeRegressor().fit(X, Y), {"feature_names": ["x", "y", "z"]}, "cannot be called 'y'"),
+        (DecisionTreeRegressor().fit(X, Y), {"feature_names": ["x", "y", "z"], "target": "y"}, "cannot be called 'y'"),
     ],
 )
 def test_refusals(model, options, message):

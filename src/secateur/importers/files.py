@@ -32,4 +32,4 @@ def import_file(
                 f"{path} could not be loaded as a pickle or joblib file ({error!r:.200}). "
                 "Save the model again with joblib.dump, under the version of scikit-learn that is installed here."
             ) from error
-    return from_sklearn(model, features or None, target or "y")
+    return from_sklearn(model, features or None, target)

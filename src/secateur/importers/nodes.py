@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from secateur.data.schema import Column, Label
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.sums import FIRST_CLASS, add_upward
 from secateur.pruning.rescore import node_risks
@@ -29,6 +30,12 @@ def preorder(parent: Ints, is_right: Flags) -> tuple[Ints, Ints, Ints]:
     order[number] = np.arange(n)
     require(np.array_equal(number[order], np.arange(n)), "it is not a binary tree")
     return order, number, np.append(-1, number[parent[order[1:]]]).astype(np.int32)
+
+
+def level_column(name: str, levels: tuple[Label, ...]) -> Column:
+    """A column of unordered levels."""
+    is_boolean = levels == (False, True) and isinstance(levels[0], bool)
+    return Column(name, "boolean" if is_boolean else "category", levels)
 
 
 def settle_ties(outcome: ClassOutcome, sums: Floats, chosen: Ints) -> None:

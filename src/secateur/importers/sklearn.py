@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from secateur.data.schema import Column, positional_names
+from secateur.data.schema import Schema, positional_names
 from secateur.errors import InputError, import_extra
 from secateur.importers.nodes import checked, preorder, settle_ties
+from secateur.importers.sklearn_levels import BITSET, HASH, NUMERIC, level_sides, listed_levels, read_schema
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import LEFT, PRIMARY, RIGHT, UNDECIDED
 from secateur.kernels.sums import DEVIANCE, FIRST_CLASS, MEAN, WEIGHT
@@ -30,13 +31,27 @@ IMPURITY_UNITS = {
     "friedman_mse": 1.0,
     "poisson": 2.0,
 }
+# A field that a later scikit-learn adds to its nodes may change where rows go, as `split_kind` did.
+NODE_FIELDS = {
+    "left_child",
+    "right_child",
+    "feature",
+    "threshold",
+    "impurity",
+    "n_node_samples",
+    "weighted_n_node_samples",
+    "missing_go_to_left",
+    "split_kind",
+    "left_cat_bitset",
+}
 
 
-def from_sklearn(model: Any, feature_names: Iterable[str] | None = None, target: str = "y") -> Tree:
+def from_sklearn(model: Any, feature_names: Iterable[str] | None = None, target: str | None = None) -> Tree:
     """A fitted `DecisionTreeClassifier` or `DecisionTreeRegressor` as a tree that predicts exactly as it does.
 
     Columns take their `feature_names`, or those that the model was fitted with, or else x0, x1, ..., in which case
-    the tree also predicts from a bare array. `target` is the column that certifying and re-scoring will read.
+    the tree also predicts from a bare array. `target` is the column that certifying and re-scoring will read: by
+    default "y", or "target" if a feature is named y.
 
     >>> from sklearn.tree import DecisionTreeRegressor
     >>> tree = from_sklearn(DecisionTreeRegressor().fit([[1], [2]], [10, 20]), ["age"], target="price")
@@ -44,26 +59,29 @@ def from_sklearn(model: Any, feature_names: Iterable[str] | None = None, target:
     [10.0, 20.0]
     """
     _refuse_unusable(model)
-    names, source = _column_names(model, feature_names, target), model.tree_
-    inner = np.flatnonzero(source.children_left >= 0)
-    parent, is_right = np.full(source.node_count, -1), np.zeros(source.node_count, bool)
-    parent[source.children_left[inner]] = parent[source.children_right[inner]] = inner
-    is_right[source.children_right[inner]] = True
-    order, _, parent = preorder(parent, is_right)
-    counts = np.column_stack([source.n_node_samples, source.weighted_n_node_samples])[order]
-    impurity = np.maximum(source.impurity[order], 0) * counts[:, WEIGHT] * IMPURITY_UNITS[model.criterion]
-    values = source.value[:, 0][order]
+    names = _column_names(model, feature_names)
+    target = _target_name(target, names)
+    schema, with_none = read_schema(model, names)
+    state = model.tree_.__getstate__()
+    _refuse_unknown_splits(state["nodes"], schema)
+    order, parent = _shape(state["nodes"])
+    nodes = state["nodes"][order]
+    values = state["values"][order, 0]
+    counts = np.column_stack([nodes["n_node_samples"], nodes["weighted_n_node_samples"]])
+    impurity = np.maximum(nodes["impurity"], 0) * counts[:, WEIGHT] * IMPURITY_UNITS[model.criterion]
     outcome: Outcome
     if hasattr(model, "classes_"):
         outcome, sums = _class_sums(model, target, counts, values)
     else:
         outcome, sums = _mean_sums(model, target, parent, counts, values[:, 0], impurity)
+        if model.criterion != "poisson":
+            _refuse_other_deviances(model, sums, impurity)
         impurity = sums[:, DEVIANCE]
-    if model.monotonic_cst is not None:
-        _refuse_clipped(parent, values * counts[:, WEIGHT, None])
-    rules = _rules(source, order, right_children(parent), np.maximum(split_gains(parent, impurity), 0))
+    _refuse_other_means(model, parent, values, counts[:, WEIGHT], impurity)
+    gains = np.maximum(split_gains(parent, impurity), 0)
+    rules = _rules(nodes, right_children(parent), gains, schema, with_none)
     try:
-        return checked(Tree(parent, impurity, outcome, sums, tuple(map(Column, names)), rules))
+        return checked(Tree(parent, impurity, outcome, sums, schema, rules))
     except InputError as error:
         raise InputError(f"This model cannot be imported: {error}. Refit it, with no negative weights.") from None
 
@@ -80,7 +98,7 @@ def _refuse_unusable(model: Any) -> None:
         elif hasattr(model, "best_estimator_"):
             remedy = "Import its best_estimator_."
         elif hasattr(model, "n_estimators"):
-            remedy = "An ensemble has no one pruning path; import one of its estimators_."
+            remedy = "An ensemble has no one pruning path. Fit a single tree on the same rows, with sc.fit."
         elif isinstance(getattr(model, "tree_", None), Tree):
             remedy = "Its tree_ and path_ need no import."
         raise InputError(f"A {kind} is not a scikit-learn decision tree. {remedy}")
@@ -95,7 +113,38 @@ def _refuse_unusable(model: Any) -> None:
         )
 
 
-def _column_names(model: Any, given: Iterable[str] | None, target: str) -> list[str]:
+def _split_kinds(nodes: Any) -> Ints:
+    """Before scikit-learn 1.10 every split is numeric, and nodes do not say so."""
+    kinds: Ints = nodes["split_kind"] if "split_kind" in nodes.dtype.names else np.full(len(nodes), NUMERIC)
+    return kinds
+
+
+def _refuse_unknown_splits(nodes: Any, schema: Schema) -> None:
+    remedy = "Upgrade Secateur, or grow the tree here with sc.fit."
+    if unknown := sorted(set(nodes.dtype.names) - NODE_FIELDS):
+        raise InputError(f"This tree's nodes have a field {unknown[0]!r}, whose meaning is not known here. {remedy}")
+    inner = nodes[nodes["left_child"] >= 0]
+    kinds = _split_kinds(inner)
+    numeric = np.array([column.kind == "number" for column in schema])[inner["feature"]]
+    known = np.where(numeric, kinds == NUMERIC, np.isin(kinds, (BITSET, HASH)))
+    if not known.all():
+        name = schema[inner["feature"][known.argmin()]].name
+        raise InputError(f"This tree has a kind of split on {name!r} that is not known here. {remedy}")
+
+
+def _shape(nodes: Any) -> tuple[Ints, Ints]:
+    """The nodes in preorder, and their parents in that order."""
+    inner = np.flatnonzero(nodes["left_child"] >= 0)
+    parent = np.full(len(nodes), -1)
+    parent[nodes["left_child"][inner]] = inner
+    parent[nodes["right_child"][inner]] = inner
+    is_right = np.zeros(len(nodes), bool)
+    is_right[nodes["right_child"][inner]] = True
+    order, _, parent = preorder(parent, is_right)
+    return order, parent
+
+
+def _column_names(model: Any, given: Iterable[str] | None) -> list[str]:
     width = model.n_features_in_
     given = getattr(model, "feature_names_in_", positional_names(width)) if given is None else given
     names = [given] if isinstance(given, str) else [str(name) for name in given]
@@ -107,12 +156,20 @@ def _column_names(model: Any, given: Iterable[str] | None, target: str) -> list[
     fitted = list(getattr(model, "feature_names_in_", names))
     if names != fitted and set(names) == set(fitted):
         raise InputError("feature_names has the model's own names in another order. Leave it out.")
+    return names
+
+
+def _target_name(target: str | None, names: list[str]) -> str:
+    if target is None:
+        target = "target" if "y" in names else "y"
+        while target in names:
+            target += "_"
     if not isinstance(target, str) or target in names:
         raise InputError(
             f"The target cannot be called {target!r}: it needs a name that no feature has. "
             "Give its column's name as target (--target)."
         )
-    return names
+    return target
 
 
 def _class_sums(model: Any, target: str, counts: Floats, shares: Floats) -> tuple[ClassOutcome, Floats]:
@@ -145,14 +202,35 @@ def _mean_sums(
     return outcome, sums
 
 
-def _refuse_clipped(parent: Ints, totals: Floats) -> None:
-    inner, below = np.unique(parent[1:]), np.zeros_like(totals)
-    np.add.at(below, parent[1:], totals[1:])
-    if not np.allclose(below[inner], totals[inner], rtol=1e-9, atol=1e-12 * np.abs(totals).max()):
-        raise InputError(
+def _altered_values(model: Any) -> InputError:
+    if model.monotonic_cst is not None:
+        return InputError(
             "monotonic_cst has clipped this tree's values, so they are no longer the means of their rows. "
             "Refit it without, or grow it here with sc.Growth(monotone=...)."
         )
+    return InputError(
+        "This tree's values are not the means of its rows, so its risks cannot be known. Gradient boosting "
+        "overwrites the leaves of its members in this way. Fit a single tree on the same rows, with sc.fit."
+    )
+
+
+def _refuse_other_means(model: Any, parent: Ints, values: Floats, weights: Floats, impurity: Floats) -> None:
+    """Each inner node's value must be the weighted mean of its children's."""
+    totals = values * weights[:, None]
+    below = np.zeros_like(totals)
+    np.add.at(below, parent[1:], totals[1:])
+    inner = np.unique(parent[1:])
+    # Rounding grows with the size of the targets, which is large in a widely spread node whose mean is zero.
+    size = max(np.abs(totals).max(), np.sqrt(abs(impurity[0] * weights[0])))
+    if not np.allclose(below[inner], totals[inner], rtol=1e-9, atol=1e-11 * size):
+        raise _altered_values(model)
+
+
+def _refuse_other_deviances(model: Any, sums: Floats, stored: Floats) -> None:
+    """The squared errors that follow from the leaves must be the stored ones. Leaves scaled about zero keep a mean."""
+    squares = stored[0] + sums[0, WEIGHT] * sums[0, MEAN] ** 2
+    if not np.allclose(sums[:, DEVIANCE], stored, rtol=0, atol=1e-8 * abs(squares)):
+        raise _altered_values(model)
 
 
 def float64_cuts(thresholds: Floats) -> Floats:
@@ -181,25 +259,38 @@ def _digits(cuts: Floats, thresholds: Floats) -> Ints:
     return digits
 
 
-def _rules(source: Any, order: Ints, right: Ints, gains: Floats) -> Rules:
+def _rules(nodes: Any, right: Ints, gains: Floats, schema: Schema, with_none: set[int]) -> Rules:
     inner = np.flatnonzero(right >= 0)
-    own, rows = order[inner], source.n_node_samples[order]
-    presence = source.threshold[own] == np.inf
-    thresholds = np.where(presence, 0.0, source.threshold[own])
-    cuts, fallback = float64_cuts(thresholds), np.where(source.missing_go_to_left[order], LEFT, RIGHT)
+    by_level = (right >= 0) & (_split_kinds(nodes) != NUMERIC)
+    presence = ~by_level & (nodes["threshold"] == np.inf)
+    thresholds = np.where(presence | by_level, 0.0, nodes["threshold"])[inner]
+    cuts = float64_cuts(thresholds)
+    # A level that the model never saw goes the way of NaN.
+    fallback = np.where(nodes["missing_go_to_left"], LEFT, RIGHT)
     # A missing value that takes the smaller child was seen in fitting, and so is worth a mention in the rule.
-    learnt = presence | (fallback[inner] != np.where(rows[inner + 1] > rows[right[inner]], LEFT, RIGHT))
+    rows = nodes["n_node_samples"]
+    larger = np.where(np.roll(rows, -1) > rows[right], LEFT, RIGHT)
+    missing_side = np.where(presence | (fallback != larger), fallback, UNDECIDED)
+    listed = listed_levels(nodes, right, schema, by_level)
+    sizes = np.zeros(len(nodes), np.int64)
+    for node, levels in listed.items():
+        sizes[node] = len(levels)
+        place = nodes["feature"][node]
+        if place in with_none:
+            missing_side[node] = level_sides(nodes[node], np.array([len(schema[place].levels)]))[0]
+        elif len(np.unique(levels & 1)) < 2:  # only missing values take the other side
+            missing_side[node] = fallback[node]
     return Rules(
         node=inner,
         role=np.full(len(inner), PRIMARY),
-        column=source.feature[own],
-        threshold=np.where(presence, -np.inf, cuts),
-        flipped=presence,
-        missing_side=np.where(learnt, fallback[inner], UNDECIDED),
+        column=nodes["feature"][inner],
+        threshold=np.select([by_level[inner], presence[inner]], [np.nan, -np.inf], cuts),
+        flipped=presence[inner],
+        missing_side=missing_side[inner],
         digits=_digits(cuts, thresholds),
         score=gains[inner],
         adjusted=np.zeros(len(inner)),
-        first_level=np.zeros(len(inner) + 1, np.int64),
-        levels=np.empty(0, np.int32),
+        first_level=np.append(0, sizes[inner].cumsum()),
+        levels=np.concatenate([np.empty(0, np.int32), *listed.values()]),
         fallback=fallback,
     )
