@@ -39,13 +39,14 @@ def import_tree(
     Parameters
     ----------
     file
-        An .rds file from R's saveRDS, or a pickle or joblib file that holds a scikit-learn decision tree.
+        An .rds file of an rpart, caret or tidymodels fit, or a pickle or joblib file of a scikit-learn decision tree.
     trust_pickle
         Load a pickle or joblib file. That runs any code in it, so use this only for a file that you trust.
     features
         The names of a scikit-learn tree's columns, in the order of fitting.
     target
-        The target column; for survival, the event. By default the one in rpart's formula, or y.
+        The target column; for survival, the event. By default the one in rpart's formula; for scikit-learn
+        y, or target if a feature is named y.
     data
         Count each node's rows afresh from this table, usually the training rows. They cannot then certify the tree.
     weights

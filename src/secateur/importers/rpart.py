@@ -12,8 +12,9 @@ from secateur.data.labels import as_number
 from secateur.data.schema import Column, Label, Schema
 from secateur.errors import InputError, SecateurWarning
 from secateur.importers.formula import column_name, rate_columns, survival_columns
-from secateur.importers.nodes import checked, preorder, settle_ties
-from secateur.importers.rds import RValue, read_rds
+from secateur.importers.nodes import checked, level_column, preorder, settle_ties
+from secateur.importers.r_wrappers import Dummy, Unwrapped, term_classes, unwrap
+from secateur.importers.rds import MALFORMED, RValue, number_label, read_rds
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import COMPETITOR, LEFT, PRIMARY, RIGHT, SURROGATE, UNDECIDED
 from secateur.kernels.sums import DEVIANCE, ROWS, WEIGHT
@@ -36,21 +37,32 @@ DIGITS = 15  # R's own, which hides the rounding in a midpoint
 def from_rpart(path: str | os.PathLike[str]) -> Tree:
     """The tree in a file written by `saveRDS(fit, path)`, with its priors, losses and surrogates. R is not needed.
 
+    The file may also hold a caret `train` object, a parsnip `model_fit` or a workflow around an rpart fit.
+
     It predicts as rpart's `predict` does, but every row reaches a leaf. Where rpart would stop a row at an inner
     node, the row takes the child with more training rows, then the heavier one, then the first.
 
     Example:
         path = sc.pruning_path(sc.from_rpart("fit.rds"))
     """
-    fit = read_rds(path)
-    if "rpart" not in (kinds := fit.attribute("class").texts()):
-        found = f"an R object of class {kinds[0]!r}" if kinds else "no single model"
-        raise InputError(f'{path} holds {found}, not an rpart fit. In R, use saveRDS(fit, "fit.rds"), not save.')
+    saved = read_rds(path)
     try:
-        tree = _read_tree(fit)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        found = unwrap(saved)
+    except InputError as error:
+        raise InputError(f"{path} {error}") from None
+    except MALFORMED as error:
+        raise InputError(f'{path} holds no whole rpart fit. In R, use saveRDS(fit, "fit.rds").') from error
+    try:
+        tree = _read_tree(found)
+    except MALFORMED as error:
         problem = error if isinstance(error, InputError) else f"a part is missing or malformed ({error!r:.100})"
         raise InputError(f"{path} cannot be imported: {problem}. Refit it in R, or grow the tree here.") from error
+    if found.prepared:
+        message = (
+            "This fit was taken out of a caret model or a workflow, so it reads its columns as they were after any "
+            "dummy coding, preProcess or recipe. To give it the original columns, save the whole model instead."
+        )
+        warnings.warn(message, SecateurWarning, stacklevel=2)
     rows = tree.require_sums()[1][:, ROWS]
     if stopped := rows[0] - rows[tree.is_leaf].sum():
         message = (
@@ -61,25 +73,28 @@ def from_rpart(path: str | os.PathLike[str]) -> Tree:
     return tree
 
 
-def _read_tree(fit: RValue) -> Tree:
+def _read_tree(unwrapped: Unwrapped) -> Tree:
+    fit = unwrapped.fit
     frame, (method,) = fit["frame"], fit["method"].texts()
     require(method in METHODS, f"its method is {method!r}, and only class, anova, poisson and exp are known")
     is_leaf = np.array(frame["var"].texts()) == "<leaf>"
     parent, is_right = _shape(is_leaf)
-    terms = fit["terms"].attribute("dataClasses")
-    kinds = dict(zip(terms.names(), terms.texts(), strict=True))
+    kinds = term_classes(fit)
+    response, *terms = kinds
+    response_kind = kinds[response]
+    response = unwrapped.response or response
     counts = np.column_stack([frame["n"].numbers(), frame["wt"].numbers()])
     outcome: Outcome
     if method == "class":
-        outcome, sums = _class_sums(fit, kinds, counts)
+        outcome, sums = _class_sums(fit, response, response_kind, counts)
     elif method == "anova":
         require(not any(term.startswith("offset(") for term in kinds), "it was fitted to a target less an offset")
-        outcome = MeanOutcome(Regression(column_name(next(iter(kinds)))))
+        outcome = MeanOutcome(Regression(column_name(response)))
         sums = np.column_stack([counts, counts[:, WEIGHT], frame["yval"].numbers(), frame["dev"].numbers()])
     else:
-        outcome, sums = _rate_sums(fit, list(kinds), counts, parent)
-    schema, places = _schema(fit, kinds)
-    found = list(_splits(fit, np.flatnonzero(~is_leaf), schema, places))
+        outcome, sums = _rate_sums(fit, [response, *terms], counts, parent)
+    schema, places = _schema(fit, kinds, unwrapped.dummies)
+    found = list(_splits(fit, np.flatnonzero(~is_leaf), schema, places, unwrapped.dummies))
     # rpart puts the lower mean on the left. Putting the lower values there lets routing take its short cut.
     swapped = np.zeros(len(parent), bool)
     swapped[[rule["node"] for rule in found if rule["role"] == PRIMARY and rule["flipped"]]] = True
@@ -102,8 +117,8 @@ def _shape(is_leaf: Any) -> tuple[Ints, Any]:
     return np.array(parent), np.array(is_right)
 
 
-def _class_sums(fit: RValue, kinds: dict[str, str], counts: Floats) -> tuple[ClassOutcome, Floats]:
-    (response, kind), table = next(iter(kinds.items())), fit["frame"]["yval2"].numbers()
+def _class_sums(fit: RValue, response: str, kind: str, counts: Floats) -> tuple[ClassOutcome, Floats]:
+    table = fit["frame"]["yval2"].numbers()
     priors, losses = fit["parms"]["prior"].numbers(), fit["parms"]["loss"].numbers()
     labels: list[Any] = fit.attribute("ylevels").texts()[: len(priors)]
     require(None not in labels, "NA is one of its classes")
@@ -149,24 +164,56 @@ def _split_terms(fit: RValue) -> list[str]:
     return names[0].texts() if names else []
 
 
-def _schema(fit: RValue, kinds: dict[str, str]) -> tuple[Schema, dict[str, int]]:
-    """The predictors, and the place of each term among them."""
+def _levels(term: str, labels: list[Any]) -> tuple[Label, ...]:
+    """A factor's levels, as the numbers or logical values that R made them from, if it may have.
+
+    The table that the tree is given then holds 100000, say, which no exported tree would match to the text "1e+05".
+    """
+    require(None not in labels, f"NA is a level of {term!r}")
+    if set(labels) <= {"FALSE", "TRUE"}:
+        return tuple(label == "TRUE" for label in labels)
+    numbers: list[Any] = [as_number(label) for label in labels]
+    if None in numbers or len(set(numbers)) < len(numbers):
+        return tuple(labels)
+    # R never spells a number as 01 or 1.0, and sorts 10 before 2 only as text.
+    spelt_by_r = all(label in (number_label(x), f"{x:.15g}") for label, x in zip(labels, numbers, strict=True))
+    if not spelt_by_r or (labels == sorted(labels) and numbers != sorted(numbers)):
+        return tuple(labels)
+    require("NaN" not in labels, f"NaN is a level of {term!r}")
+    if all(float(x).is_integer() and abs(x) < 10**DIGITS for x in numbers):
+        return tuple(int(x) for x in numbers)
+    # A number that fills R's digits was rounded to make its label, and would not equal it.
+    exact = all(float(f"{x:.{DIGITS - 2}g}") == x for x in numbers)
+    require(exact, f"the levels of {term!r} are rounded from longer numbers, so round that column first")
+    return tuple(float(x) for x in numbers)
+
+
+def _schema(fit: RValue, kinds: dict[str, str], dummies: dict[str, Dummy]) -> tuple[Schema, dict[str, int]]:
+    """The predictors, and the place of each term among them. A dummy has the place of its factor."""
     levels, columns = fit.attribute("xlevels"), {}
     for term in dict.fromkeys([*(x for x in fit["ordered"].names() if x in kinds), *_split_terms(fit)]):
-        if term in levels.names():
-            labels = tuple(levels[term].texts())
-            require(None not in labels, f"NA is a level of {term!r}")
-            columns[term] = Column(term, "ordered" if kinds.get(term) == "ordered" else "category", labels)
+        if dummy := dummies.get(term):
+            if dummy.term not in columns:
+                columns[dummy.term] = level_column(dummy.term, _levels(dummy.term, dummy.labels))
+        elif kinds.get(term) == "ordered":
+            columns[term] = Column(term, "ordered", _levels(term, levels[term].texts()))
+        elif kinds.get(term) == "character":
+            columns[term] = Column(term, "category", tuple(levels[term].texts()))
+        elif term in levels.names():
+            columns[term] = level_column(term, _levels(term, levels[term].texts()))
         else:
             columns[term] = Column(term, "boolean", (False, True)) if kinds.get(term) == "logical" else Column(term)
     names = [column_name(term) for term in columns]
     schema = (
         replace(x, name=name) if names.count(name) == 1 else x for x, name in zip(columns.values(), names, strict=True)
     )
-    return tuple(schema), {term: place for place, term in enumerate(columns)}
+    places = {term: place for place, term in enumerate(columns)}
+    return tuple(schema), places | {name: places[x.term] for name, x in dummies.items() if x.term in places}
 
 
-def _splits(fit: RValue, inner: Ints, schema: Schema, places: dict[str, int]) -> Iterator[dict[str, Any]]:
+def _splits(
+    fit: RValue, inner: Ints, schema: Schema, places: dict[str, int], dummies: dict[str, Dummy]
+) -> Iterator[dict[str, Any]]:
     """Each rule, with rpart's sides. A node's rows of `splits` are its primary, its competitors, its surrogates."""
     frame, subsets = fit["frame"], fit["csplit"].numbers()
     rows = zip(_split_terms(fit), fit["splits"].numbers(), strict=True)
@@ -179,8 +226,11 @@ def _splits(fit: RValue, inner: Ints, schema: Schema, places: dict[str, int]) ->
         if role == SURROGATE and not consulted:
             continue
         column, threshold, flipped, sides = schema[places[term]], index, ncat == 1, {}
-        if column.kind == "boolean":
-            threshold, flipped, sides = np.nan, False, {0: int(flipped), 1: int(not flipped)}
+        if term in dummies or (column.kind == "boolean" and abs(ncat) == 1):
+            # rpart cut a column of 0 and 1, where 1 stands for a single level.
+            one = dummies[term].place if term in dummies else 1
+            sides = {code: int((code == one) != flipped) for code in range(len(column.levels))}
+            threshold, flipped = np.nan, False
         elif column.kind != "number":
             entries = subsets[int(index) - 1, : len(column.levels)]
             if column.kind == "ordered":
