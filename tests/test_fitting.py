@@ -119,7 +119,8 @@ def test_every_task_finds_its_signal_by_either_method(kind, select):
     fit = sc.fit(frame, task, FEATURES, select=select)
     assert 1 < fit.tree.n_leaves < fit.path.n_leaves[0]
     assert fit.importance.index[0] == "smooth"
-    assert np.isfinite(fit.table.to_numpy()).all()
+    withheld = fit.table.heldout_loss.isna() & (select == "holdout")
+    assert np.isfinite(fit.table[~withheld].to_numpy()).all()
     assert fit.table.heldout_loss[fit.step] < fit.table.heldout_loss.iloc[-1]
 
 

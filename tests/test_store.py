@@ -4,8 +4,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import secateur as sc
+from secateur import store
 from tests.problems import FEATURES, KINDS, problem
 
 KEPT = Path(__file__).with_name("models")
@@ -53,7 +55,7 @@ def nudge_risk(document):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda document: document.update(version=2), "newer release"),
+        (lambda document: document.update(version=store.VERSION + 1), "newer release"),
         (lambda document: document.pop("fit"), "missing"),
         (lambda document: document.clear(), "not a Secateur model"),
         (make_cycle, "cycle"),
@@ -82,3 +84,81 @@ def test_every_kept_model_opens_and_predicts_as_it_did(name):
     assert fit.path.n_leaves.tolist() == expected["leaves"]
     assert fit.table.heldout_loss.tolist() == expected["heldout_loss"]
     assert (fit.certificate and fit.certificate.risk_bound) == expected["risk_bound"]
+
+
+@pytest.mark.parametrize("name", ["binary", "costs", "regression", "poisson", "tweedie", "survival"])
+def test_a_version_1_model_keeps_its_figures_and_can_be_saved_again(name, tmp_path):
+    old = json.loads((KEPT / "v1" / f"{name}.json").read_text())["fit"]
+    sc.save(sc.load(KEPT / "v1" / f"{name}.json"), tmp_path / "new.json")
+    document = json.loads((tmp_path / "new.json").read_text())
+    new = document["fit"]
+    assert document["version"] == 2 and new["maximal"]["min_rows"] == old["growth"]["min_samples_leaf"]
+    assert (new["selection"], new["path"]) == (old["selection"], old["path"])
+    assert (old["certificate"] or {}).items() <= (new["certificate"] or {}).items()
+    assert all(new["maximal"][part] == old["maximal"][part] for part in ("sums", "heldout", "rules", "lifetables"))
+    assert str(sc.load(tmp_path / "new.json")) == str(sc.load(KEPT / "v1" / f"{name}.json"))
+
+
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    fit = sc.load(KEPT / "v1" / "binary.json")
+    sc.save(fit, "~/m.json")
+    assert str(sc.load("~/m.json")) == str(sc.load(Path("~/m.json"))) == str(fit)
+
+
+@pytest.mark.parametrize("name", ["absent.json", "no/folder.json", "."])
+def test_a_file_that_cannot_be_read_is_a_clear_error(name, tmp_path):
+    with pytest.raises(sc.ModelFileError, match=r"Cannot read the model file .* Check the path"):
+        sc.load(tmp_path / name)
+
+
+@pytest.mark.parametrize("growth", [sc.Growth(), sc.Growth(competitors=3), sc.Growth(max_depth=0)])
+def test_a_tree_saved_alone_holds_no_column_that_it_does_not_use(growth, tmp_path):
+    frame, task, _ = problem("regression", 0, 400)
+    frame.insert(0, "clinic", np.random.default_rng(0).choice(["Secret A", "Secret B"], 400))
+    tree = sc.fit(frame, task, ["clinic", *FEATURES], growth=growth, select=None).path.at(max_leaves=4)
+    sc.save(tree, tmp_path / "tree.json")
+    loaded = sc.load(tmp_path / "tree.json").tree
+    assert "Secret" not in (tmp_path / "tree.json").read_text()
+    assert [column.name for column in loaded.schema] == (tree.features or ["clinic"])
+    assert np.array_equal(loaded.predict(frame), tree.predict(frame))
+    assert loaded.leaves().equals(tree.leaves()) and str(loaded) == str(tree)
+    assert sc.to_sql(loaded) == sc.to_sql(tree)
+
+
+def test_a_tree_saved_alone_keeps_its_surrogates_and_still_knows_its_rows(tmp_path):
+    frame, task, _ = problem("binary", 0, 400, 0.2)
+    tree = sc.fit(frame, task, FEATURES, growth=sc.Growth(missing="surrogates"), select=None).path.at(max_leaves=3)
+    sc.save(tree, tmp_path / "tree.json")
+    loaded = sc.load(tmp_path / "tree.json")
+    assert np.array_equal(loaded.tree.apply(frame), tree.apply(frame))
+    with pytest.raises(sc.InputError, match="grew or chose"):
+        sc.certify(loaded, frame)
+
+
+def test_a_tree_saved_alone_still_takes_an_array(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(200, 5))
+    frame = pd.DataFrame(rows).add_prefix("x").assign(y=rows[:, 3] > 0)
+    sc.save(sc.fit(frame, sc.Classification("y")).tree, tmp_path / "tree.json")
+    tree = sc.load(tmp_path / "tree.json").tree
+    assert tree.features == ["x3"] and np.array_equal(tree.predict(rows), frame.y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_survival_model_lists_no_censoring_time_and_its_curves_need_none(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=300)
+    life, followed = random.exponential(np.exp(x)), random.uniform(0, 4, 300)
+    frame = pd.DataFrame({"x": x, "time": np.minimum(life, followed), "died": life < followed})
+    frame.loc[0, ["time", "died"]] = 5.4321, False
+    fit, times = sc.fit(frame, sc.Survival("time", "died")), np.linspace(0, 6, 200)
+    for model in (fit, fit.tree):
+        sc.save(model, tmp_path / "model.json")
+        numbers = []
+        json.loads((tmp_path / "model.json").read_text(), parse_float=numbers.append)
+        assert set(map(float, numbers)) & set(frame.time) == set(frame.time[frame.died])
+        for tree in list(sc.load(tmp_path / "model.json").path)[-4:]:
+            for _, rows in frame.groupby(tree.apply(frame)):
+                curve = stats.ecdf(stats.CensoredData.right_censored(rows.time, ~rows.died)).sf
+                assert tree.predict_survival(rows[:1], times)[0] == pytest.approx(curve.evaluate(times))

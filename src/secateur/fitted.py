@@ -100,7 +100,10 @@ class Fit:
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row a subtree, largest first: leaves, alpha, cp, risk, train_loss, heldout_loss, heldout_se."""
+        """One row a subtree, largest first: leaves, alpha, cp, risk, train_loss, heldout_loss, heldout_se.
+
+        A held-out loss is NaN where, with the other figures, it could give away fewer rows than a leaf may have.
+        """
         chosen = self.selection
         return self.path.table.assign(
             train_loss=self.train_loss,
@@ -142,7 +145,7 @@ class Fit:
         """Which subtrees a certified choice was made among, as a phrase with a leading space; empty if all were."""
         if self.assessment is None or (self.selection is not None and self.selection.rule == "preselected"):
             return ""
-        bounded = int(np.isfinite(self.assessment.risk_bounds).sum())
+        bounded = self.assessment.candidates
         return f" among {count(bounded, 'candidate')} fixed beforehand" if bounded < len(self.path) else ""
 
     def how_chosen(self) -> str:
@@ -200,7 +203,7 @@ class Fit:
             self.title(),
             self.tree.text(max_nodes, details),
             path_text(self.path, self.step, losses, max_rows, scale),
-            *(textwrap.fill(paragraph, WIDTH, break_on_hyphens=False) for paragraph in closing),
+            *(textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False) for paragraph in closing),
         ]
         return "\n\n".join(parts)
 

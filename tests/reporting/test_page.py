@@ -8,6 +8,8 @@ import secateur as sc
 from secateur.reporting.tables import check_grid
 from tests.reporting.models import FEATURES, HOSTILE, TASKS, fitted, hostile, long_path, sized, table, typed
 
+NOTHING_WITHHELD = sc.Growth(min_samples_leaf=1)
+
 
 def numbers(grid, column):
     return [float(row[grid.header.index(column)].replace(",", "")) for row in grid.rows]
@@ -32,17 +34,31 @@ def test_long_names_cost_detail_and_not_size():
 
 def test_the_confusion_table_counts_the_held_out_rows():
     old, new = table()[:2000], table()[2000:]
-    tree = sc.fit(old, TASKS["many"], FEATURES, select=sc.Holdout(data=new), n_jobs=1).tree
+    tree = sc.fit(old, TASKS["many"], FEATURES, growth=NOTHING_WITHHELD, select=sc.Holdout(data=new), n_jobs=1).tree
     grid, expected = check_grid(tree), pd.crosstab(new["product"].to_numpy(), tree.predict(new))
     assert [row[0] for row in grid.rows] == list(expected.index)
     assert {name: numbers(grid, name) for name in expected} == expected.to_dict("list")
     assert grid.caption.startswith("Held-out")
 
 
+def test_the_page_says_which_held_out_rows_it_leaves_out():
+    old, new = table()[:2000], table()[2000:]
+    fit = sc.fit(old, TASKS["many"], FEATURES, select=sc.Holdout(data=new), n_jobs=1)
+    shown = fit.tree.leaves().query("basis == 'held-out'")
+    kept = new[np.isin(fit.tree.apply(new), shown.node)]
+    grid, expected = check_grid(fit.tree), pd.crosstab(kept["product"].to_numpy(), fit.tree.predict(kept))
+    assert {name: numbers(grid, name) for name in expected} == expected.to_dict("list")
+    assert f"less {len(new) - len(kept)} in leaves whose figures are withheld" in grid.caption
+    assert check_grid(fit.path[0]).caption.startswith("Training rows")
+    html = sc.report(fit).html
+    assert "is withheld" in html and "training rows stand in" in html and ">nan<" not in html
+
+
 @pytest.mark.parametrize("leaves", [4, 40])
 def test_observed_and_fitted_rates_are_those_of_the_held_out_rows(leaves):
     old, new = table()[:2000], table()[2000:]
-    tree = sc.fit(old, TASKS["poisson"], FEATURES, select=sc.Holdout(data=new), n_jobs=1).path.at(max_leaves=leaves)
+    fit = sc.fit(old, TASKS["poisson"], FEATURES, growth=NOTHING_WITHHELD, select=sc.Holdout(data=new), n_jobs=1)
+    tree = fit.path.at(max_leaves=leaves)
     grid, rate = check_grid(tree), tree.predict(new)
     ordered, ends = new.assign(fitted=rate * new.years).iloc[np.argsort(rate)], np.cumsum(numbers(grid, "Rows")[:-1])
     bands = [ordered[int(start) : int(end)] for start, end in zip([0, *ends], ends, strict=False)] + [ordered]

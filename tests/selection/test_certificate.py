@@ -26,9 +26,14 @@ def test_the_default_certificate_equals_the_naive_one(name):
     assert found.step == last_least(np.where(shares > 0, risks, np.nan))
     assert found.tree.n_leaves == path.n_leaves[found.step]
     assert found.n == 400
-    np.testing.assert_allclose(found.validation_risks, risks, rtol=1e-9)
-    np.testing.assert_allclose(found.risk_bounds, upper, rtol=1e-8)
+    shown = ~np.isnan(found.validation_risks)
+    assert shown[found.step] and shown[-1] and found.candidates == np.count_nonzero(shares)
+    np.testing.assert_allclose(found.validation_risks[shown], risks[shown], rtol=1e-9)
+    np.testing.assert_allclose(found.risk_bounds, np.where(shown, upper, np.nan), rtol=1e-8)
     assert found.regret_bound == pytest.approx(regrets[found.step], rel=1e-8)
+    whole = sc.certify(replace(path, maximal=replace(path.maximal, min_rows=1)), frame)
+    np.testing.assert_allclose(whole.risk_bounds, upper, rtol=1e-8)
+    assert whole.to_dict() == found.to_dict()
 
 
 @pytest.mark.parametrize("name", LAWS)

@@ -62,7 +62,7 @@ def test_mistakes_are_counted_by_class(name):
                 *((counts * (own & ((tree.predict(frame) == label) != actual))).sum() for tree in path),
                 (counts * own).sum(),
             ]
-            for own in (actual, ~actual)
+            for own in (frame.y == each for each in path.maximal.classes)
         ]
         assert validation.mistakes(place).tolist() == expected
 

@@ -11,6 +11,7 @@ from typing import NoReturn, TextIO
 
 from cyclopts import App, CycloptsError, Parameter
 
+from secateur.data.printable import plain_lines
 from secateur.errors import SecateurError, SecateurWarning
 
 # The summaries are here so that --help imports no command.
@@ -73,13 +74,13 @@ def _show_warning(
     line: str | None = None,
 ) -> None:
     if issubclass(category, SecateurWarning):
-        print(f"Warning: {message}", file=sys.stderr)
+        print(plain_lines(f"Warning: {message}"), file=sys.stderr)
     else:
-        sys.stderr.write(warnings.formatwarning(message, category, filename, lineno, line))
+        sys.stderr.write(plain_lines(warnings.formatwarning(message, category, filename, lineno, line)))
 
 
 def _fail(message: str, code: int) -> int:
-    print(message, file=sys.stderr)
+    print(plain_lines(message), file=sys.stderr)
     return code
 
 

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from secateur.data.printable import plain
+
 QUIET_SECONDS = 1.5
 BAR_WIDTH = 24
 
@@ -13,7 +15,7 @@ def say(notes: Iterable[str]) -> None:
     """Print notes where they do not mix with results."""
     for note in notes:
         if note:
-            print(note, file=sys.stderr)
+            print(plain(note), file=sys.stderr)
 
 
 @contextmanager

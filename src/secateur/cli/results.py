@@ -1,6 +1,7 @@
 """Printing and saving a fit, for every command that ends with one."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,6 +10,7 @@ from cyclopts import Group, Parameter
 
 from secateur.cli.progress import say
 from secateur.cli.settings import Flag
+from secateur.data.printable import plain
 from secateur.errors import InputError
 from secateur.files.atomic import check_output
 
@@ -19,6 +21,12 @@ if TYPE_CHECKING:
 
 NOT_CERTIFIED = 3
 OUTPUT_GROUP = Group("Output", sort_key=80)
+
+
+def _same_file(one: str, other: str) -> bool:
+    """Whether two names, however spelt or linked, lead to one file. It need not exist yet."""
+    first, second = (os.path.normcase(os.path.realpath(os.path.expanduser(name))) for name in (one, other))
+    return first == second or (os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second))
 
 
 @Parameter(name="*", group=OUTPUT_GROUP)
@@ -52,7 +60,7 @@ class Display:
         for path in (output, self.report):
             if path is not None:
                 check_output(path, taken)
-        if output is not None and output == self.report:
+        if output is not None and self.report is not None and _same_file(output, self.report):
             raise InputError(f"The model and the report would both be {output}. Give them different names.")
 
     def finish(self, fit: "Fit", output: str | None = None) -> int:
@@ -73,6 +81,7 @@ class Display:
     def print_tables(self, fit: "Fit", tables: dict[str, "pd.DataFrame"]) -> None:
         """Print some of a fit's tables in place of its summary."""
         from secateur.fitted import records
+        from secateur.tree.leaves import stand_in_note
         from secateur.tree.text import format_number
 
         self._write_report(fit)
@@ -83,9 +92,12 @@ class Display:
         for table in tables.values():
             # Rules are long and ragged, so they go last, aligned on the left.
             shown = table.dropna(axis="columns", how="all").drop(columns="rule", errors="ignore")
+            shown = shown.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
             lines = shown.to_string(index=False, float_format=format_number).splitlines()
-            rules = ["rule", *table["rule"]] if "rule" in table else [""] * len(lines)
+            rules = ["rule", *map(plain, table["rule"])] if "rule" in table else [""] * len(lines)
             print("\n".join(f"{line}  {rule}".rstrip() for line, rule in zip(lines, rules, strict=False)))
+        if "leaves" in tables and fit.tree.heldout is not None and tables["leaves"]["basis"].eq("training").any():
+            say([f"Where the basis is training, {stand_in_note(fit.tree)}"])
 
     def _write_report(self, fit: "Fit") -> None:
         if self.report is not None:

@@ -1,17 +1,19 @@
 """From the splits that the kernels report, in any order, to a tree in preorder."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from secateur.data.schema import MICROSECONDS_PER_DAY, TIME_KINDS, Schema
+from secateur.growth.settings import Growth
 from secateur.kernels.assemble import BY_LEVEL, SECOND, RuleArrays, finish_rules, number_nodes
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, UNDECIDED
 from secateur.kernels.sums import WEIGHT
 from secateur.tasks.base import Outcome
-from secateur.tree.rules import PER_RULE, Rules, heavier_sides
+from secateur.tree.rules import PER_RULE, Rules, heavier_sides, right_children
 from secateur.tree.tree import Tree
 
 GRAINS = dict.fromkeys(TIME_KINDS, SECOND) | {"date": MICROSECONDS_PER_DAY, "category": BY_LEVEL, "boolean": BY_LEVEL}
@@ -66,8 +68,7 @@ def arrange_splits(
     return parent, starts, Rules(*rules)
 
 
-def make_tree(parent: Ints, sums: Floats, outcome: Outcome, schema: Schema, rules: Rules) -> Tree:
-    """The tree with these sums. Each of the rules' fallbacks that is UNDECIDED becomes, in place, the heavier child."""
-    tree = Tree(parent, outcome.risk(sums), outcome, sums, schema, rules)
-    rules.fallback[:] = heavier_sides(sums[:, WEIGHT], tree.right, rules.fallback)
-    return tree
+def make_tree(parent: Ints, sums: Floats, outcome: Outcome, schema: Schema, rules: Rules, growth: Growth) -> Tree:
+    """The tree with these sums. Each of the rules' fallbacks that is UNDECIDED becomes the heavier child."""
+    rules = replace(rules, fallback=heavier_sides(sums[:, WEIGHT], right_children(parent), rules.fallback))
+    return Tree(parent, outcome.risk(sums), outcome, sums, schema, rules, min_rows=int(growth.min_samples_leaf))

@@ -147,7 +147,7 @@ class BinnedGrower:
         sums = np.zeros((len(parent), leaf_sums.shape[1]))
         # A leaf is the last node to begin at its position.
         sums[np.searchsorted(starts, leaf_starts, side="right") - 1] = leaf_sums
-        return make_tree(parent, outcome.roll_up(parent, sums), outcome, self.schema, arranged)
+        return make_tree(parent, outcome.roll_up(parent, sums), outcome, self.schema, arranged, recipe.growth)
 
     def _value_at(self, _: int, places: Ints) -> Floats:
         return self.extremes.take(places)

@@ -26,8 +26,9 @@ from secateur.kernels.partition import filter_orders
 from secateur.kernels.surrogates import MAX_SURROGATES
 from secateur.tasks.base import Outcome, SplitTarget
 from secateur.tasks.classification import Classification
+from secateur.tasks.means import MeanOutcome
 from secateur.tasks.sample import Sample
-from secateur.tasks.survival import Survival
+from secateur.tasks.survival import Survival, without_longest_time
 from secateur.tree.curves import Lifetables
 from secateur.tree.tree import Tree
 
@@ -74,10 +75,12 @@ class Grower:
             leaves[~part] = -1
         del rows
         sums = self.outcome.node_sums(parent, leaves, response, self.target)
-        tree = make_tree(parent, sums, self.outcome, self.sample.schema, rules)
+        tree = make_tree(parent, sums, self.outcome, self.sample.schema, rules, self.growth)
         if part is None and isinstance(self.outcome.task, Survival) and response.extent is not None:
             tables = Lifetables.pooled(leaves, response.extent, response.values * response.weights, response.weights)
-            tree = replace(tree, lifetables=tables)
+            assert isinstance(self.outcome, MeanOutcome)
+            outcome = without_longest_time(self.outcome, response, tree.min_rows)
+            tree = replace(tree, outcome=outcome, lifetables=tables)
         return tree
 
     def _value_at(self, column: int, places: Ints) -> Floats:

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 
+from secateur.data.frozen import FrozenDict
 from secateur.data.schema import Schema
 from secateur.errors import InputError, check_choice, suggestion
 from secateur.kernels.layout import MAX_ROWS, Criterion
 from secateur.tasks.base import Outcome, SplitTarget
 from secateur.tasks.classification import ClassOutcome
+from secateur.tree.tree import MIN_ROWS
 
 
 def check_whole(setting: str, value: object, least: int, most: int = MAX_ROWS) -> None:
@@ -30,7 +32,7 @@ class Growth:
     """
 
     min_samples_split: int = 20
-    min_samples_leaf: int = 7
+    min_samples_leaf: int = MIN_ROWS
     max_depth: int | None = 30
     criterion: str | None = None
     missing: str = "learn"
@@ -47,6 +49,8 @@ class Growth:
         monotone = {} if self.monotone is None else self.monotone
         if not isinstance(monotone, Mapping) or any(sign not in (-1, 0, 1) for sign in monotone.values()):
             raise InputError("Give monotone as {column: 1} for rising and {column: -1} for falling.")
+        if self.monotone is not None:
+            object.__setattr__(self, "monotone", FrozenDict(self.monotone))
 
     def directions(self, schema: Schema) -> list[int]:
         """Each column's monotone constraint, or 0."""

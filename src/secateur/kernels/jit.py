@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numpy.typing import NDArray
+from numba.core import caching, event
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]
@@ -25,13 +25,25 @@ _SOURCES = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that a full or failing disk only costs a compilation."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk where a folder can be written."""
     function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
@@ -64,8 +76,8 @@ def on_compilation(notify: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def read_only(values: Floats) -> Floats:
-    """A contiguous view that cannot be written. Frames hand out both kinds, and each would compile anew."""
-    view = np.ascontiguousarray(values, np.float64).view()
+def read_only(values: NDArray[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """A contiguous view that cannot be written. Callers hold both kinds, and each would compile anew."""
+    view = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view

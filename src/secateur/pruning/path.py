@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from secateur.data.exact import to_fraction
+from secateur.data.frozen import Frozen, freeze
 from secateur.errors import InputError
 from secateur.growth.settings import check_whole
 from secateur.kernels.jit import Ints, interpreted
@@ -25,7 +26,7 @@ TYPED_SLACK = 1e-13  # so that a breakpoint worked out by hand gives its own row
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PruningPath:
+class PruningPath(Frozen):
     """The nested subtrees that minimise risk + alpha x leaves, largest first.
 
     Subtree i is the smallest minimiser for every alpha from `alphas[i]` up to, but not including, `alphas[i + 1]`.
@@ -62,19 +63,16 @@ class PruningPath:
         first_step[splits] = fresh[1:].cumsum()
         return PruningPath(tree, first_step, rising[fresh])
 
-    def __post_init__(self) -> None:
-        _frozen(self.alphas)
-
     @cached_property
     def n_leaves(self) -> Ints:
         """Each subtree's number of leaves."""
         tree = self.maximal
-        return _frozen(self.totals(np.where(tree.is_leaf, 1 if tree.widths is None else tree.widths, 1)))
+        return freeze(self.totals(np.where(tree.is_leaf, 1 if tree.widths is None else tree.widths, 1)))
 
     @cached_property
     def risks(self) -> Numbers:
         """Each subtree's risk."""
-        return _frozen(self.totals(self.maximal.risk))
+        return freeze(self.totals(self.maximal.risk))
 
     def __len__(self) -> int:
         return len(self.alphas)
@@ -90,7 +88,7 @@ class PruningPath:
     def cps(self) -> Numbers:
         """Each alpha as a share of the root's risk, as rpart gives it."""
         cps: Numbers = self.alphas / (self.maximal.risk[0] or 1)
-        return cps
+        return freeze(cps)
 
     def totals(self, by_node: Numbers) -> Numbers:
         """For each subtree, the sum over its leaves of a figure that every node has."""
@@ -141,11 +139,6 @@ class PruningPath:
         from secateur.reporting.notebook import path_html
 
         return path_html(self)
-
-
-def _frozen(array: Numbers) -> Numbers:
-    array.flags.writeable = False
-    return array
 
 
 def are_whole(risks: Numbers) -> bool:

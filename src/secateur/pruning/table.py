@@ -10,6 +10,7 @@ from secateur.kernels.jit import Floats
 from secateur.kernels.sums import WEIGHT
 from secateur.pruning.path import PruningPath, format_breakpoint
 from secateur.tree.text import count, format_number
+from secateur.tree.tree import Tree
 
 SCALES = ("total", "mean", "relative")
 
@@ -22,6 +23,15 @@ def rows_to_show(path: PruningPath, chosen: int | None, most: int | None) -> lis
     sizes = np.geomspace(1, path.n_leaves[0], max(most - len(near), 2)).round()
     wanted = [*near, *np.searchsorted(-path.n_leaves, -sizes).tolist(), *range(len(path) - most, len(path))[::-1]]
     return sorted([step for step in dict.fromkeys(wanted) if 0 <= step < len(path)][: max(most, len(near) + 2)])
+
+
+def withheld_note(tree: Tree) -> str:
+    """Why some subtrees show no held-out loss."""
+    return f"is withheld: with the other figures, it could give away fewer than {tree.min_rows:,} held-out rows."
+
+
+def _loss(value: float) -> str:
+    return "-" if np.isnan(value) else format_number(value)
 
 
 def path_text(
@@ -59,9 +69,11 @@ def path_text(
         if step > previous + 1:
             lines.append(["...", *[""] * (len(lines[0]) - 1)])
         cells = [f"{path.n_leaves[step]:,}", format_breakpoint(alphas, step), format_breakpoint(path.cps, step)]
-        cells += [show(risks[step]), *(format_number(loss[step]) for loss in losses.values())]
+        cells += [show(risks[step]), *(_loss(loss[step]) for loss in losses.values())]
         lines.append([*cells, "<- chosen" if step == chosen else ""])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
     shown = f"{len(steps)} of " if len(steps) < len(path) else ""
+    if any(np.isnan(loss[steps]).any() for name, loss in losses.items() if name == "held-out loss"):
+        table.append(f"- {withheld_note(tree)}")
     return "\n".join([f"Pruning path ({shown}{count(len(path), 'subtree')}; {caption}):", *table])

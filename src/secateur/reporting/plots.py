@@ -56,18 +56,24 @@ def plot_path(model: Model, ax: Axes | None = None, *, all_bounds: bool = True) 
     path, chosen, assessment = fit.path, fit.selection, fit.assessment
     least = [] if chosen is None else [smallest_within(chosen.heldout_loss)]
     steps = np.unique([*rows_to_show(path, fit.step, MAX_POINTS), *least])
+    # The held-out curve joins the subtrees whose losses were not withheld.
+    scored = steps if chosen is None else steps[~np.isnan(chosen.heldout_loss[steps])]
     sizes, few, typed = path.n_leaves[steps], len(steps) <= MARKED_POINTS, path.maximal.rules is None
     training = (path.risks if typed else fit.train_loss)[steps].astype(np.float64)
     line: dict[str, Any] = {"markersize": 3.5, "linewidth": 1.4}
     ax.plot(sizes, training, "s--" if few else "--", color=MUTED, label="Risk" if typed else "Training", **line)
     if chosen is not None:
-        loss, error = (np.where(np.isfinite(x), x, np.nan)[steps] for x in (chosen.heldout_loss, chosen.heldout_se))
+        loss, error = (np.where(np.isfinite(x), x, np.nan)[scored] for x in (chosen.heldout_loss, chosen.heldout_se))
         name = f"{'Cross-validated' if chosen.method == 'cv' else 'Held out'}, ± 1 SE"
-        ax.plot(sizes, loss, "o-" if few else "-", color=PALETTE[0], label=name, **line)
+        ax.plot(path.n_leaves[scored], loss, "o-" if few else "-", color=PALETTE[0], label=name, **line)
         if few:
-            ax.errorbar(sizes, loss, error, fmt="none", ecolor=PALETTE[0], elinewidth=0.8, capsize=2, alpha=0.7)
+            ax.errorbar(
+                path.n_leaves[scored], loss, error, fmt="none", ecolor=PALETTE[0], elinewidth=0.8, capsize=2, alpha=0.7
+            )
         else:
-            ax.fill_between(sizes, loss - error, loss + error, color=PALETTE[0], alpha=0.18, linewidth=0)
+            ax.fill_between(
+                path.n_leaves[scored], loss - error, loss + error, color=PALETTE[0], alpha=0.18, linewidth=0
+            )
         if chosen.method == "cv":
             limit = chosen.heldout_loss[least[0]] + chosen.heldout_se[least[0]]
             ax.axhline(limit, color=PALETTE[2], linestyle=":", linewidth=1.4, label="Least loss + 1 SE")

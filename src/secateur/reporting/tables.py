@@ -8,13 +8,16 @@ import pandas as pd
 
 from secateur.data.exact import format_exact
 from secateur.fitted import Fit
+from secateur.kernels.jit import Floats
 from secateur.kernels.sums import FIRST_CLASS, MASS, MEAN, ROWS, WEIGHT
 from secateur.pruning.path import format_breakpoint
+from secateur.pruning.table import withheld_note
 from secateur.reporting.diagram import Diagram, format_values, is_survival, quantity
 from secateur.reporting.wording import format_evenly, loss_name, risk_unit, shorten
 from secateur.tasks.classification import ClassOutcome
 from secateur.tasks.means import MeanOutcome
 from secateur.tree.conditions import plain
+from secateur.tree.leaves import stand_in_note
 from secateur.tree.text import format_number
 from secateur.tree.tree import Tree
 
@@ -54,19 +57,23 @@ def path_grid(fit: Fit, steps: Sequence[int | None]) -> Grid:
         name = "CV loss" if chosen.method == "cv" else "Held-out loss"
         losses |= {name: chosen.heldout_loss, "SE": chosen.heldout_se}
     show = format_exact if path.risks.dtype == object else lambda risk: format_number(risk, 6)
-    rows, alike = [], np.median(fit.train_loss if chosen is None else chosen.heldout_loss, keepdims=True)
+    known = fit.train_loss if chosen is None else chosen.heldout_loss[~np.isnan(chosen.heldout_loss)]
+    alike = np.median(known, keepdims=True)
+    rows = []
     for step in steps:
         if step is None:
             risk = show(tree.risk[tree.is_leaf].sum())
             rows.append([f"{tree.n_leaves:,}", "off the path", NO_FIGURE, risk, *[NO_FIGURE] * len(losses)])
         else:
             breakpoints = [format_breakpoint(values, step) for values in (path.alphas, path.cps)]
-            own = [format_evenly(loss[[step]], alike, 5)[0] for loss in losses.values()]
+            own = [NO_FIGURE if np.isnan(x[step]) else format_evenly(x[[step]], alike, 5)[0] for x in losses.values()]
             rows.append([f"{path.n_leaves[step]:,}", *breakpoints, show(path.risks[step]), *own])
     caption = "A subtree is the best from its alpha up to that of the next smaller one."
     caption += "" if tree.outcome is None else f" Risk is in {risk_unit(tree)}, and alpha in the same per leaf."
     caption += f" Loss is the {loss_name(fit)}." if losses else ""
     caption += f" The choice was{fit.candidates()}, so another subtree may show less." if fit.candidates() else ""
+    if chosen is not None and np.isnan(chosen.heldout_loss).any():
+        caption += f" A loss shown as {NO_FIGURE} {withheld_note(tree)}"
     return Grid(["Leaves", "Alpha", "cp", "Risk", *losses], rows, caption, words=0)
 
 
@@ -96,7 +103,7 @@ def leaf_grid(diagram: Diagram) -> Grid:
         columns["Relativity"] = [f"{ratio:.2f}" if np.isfinite(ratio) else NO_FIGURE for ratio in leaves["relativity"]]
     mixed = tree.heldout is not None
     if mixed:
-        columns["Held-out rows"] = [f"{rows:,}" for rows in leaves["heldout_rows"]]
+        columns["Held-out rows"] = [f"{rows:,}" if rows else NO_FIGURE for rows in leaves["heldout_rows"]]
     columns["Observed"] = [
         x + "†" * (mixed and basis == "training") for x, basis in zip(values("observed"), leaves["basis"], strict=True)
     ]
@@ -118,8 +125,7 @@ def _leaf_caption(tree: Tree, leaves: pd.DataFrame) -> str:
     else:
         said.append("Observed values and intervals come from the held-out rows, and the rest from the training rows.")
         said.append(
-            "† marks a leaf with no held-out row, where training rows stand in."
-            * bool(leaves["basis"].eq("training").any())
+            f"† marks where training rows stand in: {stand_in_note(tree)}" * bool(leaves["basis"].eq("training").any())
         )
     methods = list(dict.fromkeys(leaves["interval"]))
     said += [
@@ -131,11 +137,22 @@ def _leaf_caption(tree: Tree, leaves: pd.DataFrame) -> str:
     return " ".join(filter(None, said))
 
 
+def _checked_rows(tree: Tree) -> tuple[Floats, str]:
+    """The sums of each leaf's held-out rows, unless most are withheld or there are none, and what rows they are."""
+    if tree.heldout is not None:
+        seen = tree.heldout[tree.is_leaf]
+        withheld = tree.heldout[0, ROWS] - seen[seen[:, WEIGHT] > 0, ROWS].sum()
+        if not withheld:
+            return seen, "Held-out rows"
+        if withheld < tree.heldout[0, ROWS] / 2:
+            return seen, f"Held-out rows, less {withheld:,.0f} in leaves whose figures are withheld"
+    return tree.require_sums()[1][tree.is_leaf], "Training rows, which flatter the tree"
+
+
 def check_grid(tree: Tree) -> Grid:
     """What was observed against what the tree predicts: on held-out rows if it has any, else on training rows."""
     outcome, sums = tree.require_sums()
-    seen = (sums if tree.heldout is None else tree.heldout)[tree.is_leaf]
-    basis = "Training rows, which flatter the tree" if tree.heldout is None else "Held-out rows"
+    seen, basis = _checked_rows(tree)
     basis += "" if np.array_equal(seen[:, ROWS], seen[:, WEIGHT]) else ", by weight"
     if isinstance(outcome, ClassOutcome):
         counts = np.zeros((len(tree.classes),) * 2)

@@ -86,10 +86,25 @@ def _guarantees(
     found = TightGuarantees(measured, shares, request.confidence, claims=2 + len(asked))
     rates = {name: np.full(len(path), np.nan) for name in asked}
     if positive is not None:
-        steps, mistakes = np.flatnonzero(shares), dict(zip(RATES, measured.validation.mistakes(positive), strict=True))
-        for name in asked:
-            rates[name][steps] = clopper_pearson(mistakes[name][steps], mistakes[name][-1], found.eta[steps])
+        steps = np.flatnonzero(shares)
+        mistakes = measured.validation.mistakes(positive)
+        priors = getattr(path.maximal.outcome, "priors", None)
+        is_positive = np.arange(len(mistakes)) == positive
+        for name, among in zip(RATES, (is_positive, ~is_positive), strict=True):
+            if name in asked:
+                mix = None if priors is None else priors[among]
+                rates[name][steps] = _rate_bounds(mistakes[among][:, steps], mistakes[among, -1], mix, found.eta[steps])
     return found, rates
+
+
+def _rate_bounds(wrong: Floats, rows: Floats, priors: Floats | None, eta: Floats) -> Floats:
+    """Each subtree's bound on the share that it gets `wrong` [classes, subtrees] of some classes' `rows`."""
+    if priors is None or not len(priors):
+        return clopper_pearson(wrong.sum(axis=0), rows.sum(), eta)
+    # Under priors the sample's mix of classes is not the population's, so each class has a bound of its own.
+    by_class = clopper_pearson(wrong, rows[:, None], eta / len(priors))
+    bounds: Floats = np.minimum(priors / priors.sum() @ by_class, 1)
+    return bounds
 
 
 def _meet_targets(targets: dict[str, float], limits: dict[str, Floats], found: Guarantees, risks: Floats) -> int:

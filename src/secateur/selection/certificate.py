@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.data.frozen import Frozen, FrozenDict
 from secateur.data.schema import Label
 from secateur.kernels.jit import Floats
 from secateur.tree.text import count
@@ -33,7 +34,7 @@ def round_up(bound: float) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Frozen):
     """With probability `confidence` over the validation sample, all of these hold at once.
 
     The true risk of `tree` is at most `risk_bound`; it exceeds that of the best subtree on the path by at most
@@ -43,8 +44,8 @@ class Certificate:
 
     tree: Tree
     step: int  # its place among the subtrees compared
-    validation_risks: Floats  # of every subtree
-    risk_bounds: Floats  # of every subtree; NaN where none of the budget was spent
+    validation_risks: Floats  # of every subtree; NaN where withheld
+    risk_bounds: Floats  # of every subtree; NaN where withheld, or none of the budget was spent
     regret_bound: float
     confidence: float
     n: int  # independent units
@@ -59,6 +60,16 @@ class Certificate:
     positive: Label | None = None
     false_negative_bound: float | None = None
     false_positive_bound: float | None = None
+    # These two need every subtree's figures, so they are worked out before any is withheld.
+    candidates: int = 1  # the subtrees that had a part of the budget
+    rows_needed: int | None = None  # if the bounds cannot tell the tree from the root, about how many units would
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "targets", FrozenDict(self.targets))
+        if not np.isnan(self.validation_risks).any():
+            object.__setattr__(self, "candidates", int(np.isfinite(self.risk_bounds).sum()))
+            object.__setattr__(self, "rows_needed", self._estimate_rows_needed())
 
     @property
     def validation_risk(self) -> float:
@@ -93,9 +104,7 @@ class Certificate:
         root = float(self.validation_risks[-1])
         return 0.0 if math.isclose(root, self.validation_risk, rel_tol=1e-10) else root - self.validation_risk
 
-    @property
-    def rows_needed(self) -> int | None:
-        """If the bounds are too wide to tell the tree from the root, about how many units would be enough."""
+    def _estimate_rows_needed(self) -> int | None:
         # The regret that was observed is no part of the width: more rows would not shrink it.
         width = self.regret_bound - (self.validation_risk - float(self.validation_risks.min()))
         if not 0 < self.gain_over_root <= width:
@@ -130,7 +139,7 @@ class Certificate:
             return [f"Certified to have {wanted}."]
         reached = " and ".join(map(round_up, self.reached.values()))
         best = "bound reached is" if len(self.reached) == 1 else "bounds reached together are"
-        alone = np.isfinite(self.risk_bounds).sum() == 1
+        alone = self.candidates == 1
         subject = "this tree could not" if alone else "no subtree tested could"
         verdict = f"Not certified: {subject} be shown to have {wanted}; the best {best} {reached}."
         untried = alone and len(self.risk_bounds) > 1
@@ -186,7 +195,7 @@ class Certificate:
             *("loss_bound", "method", "inequality", "treatment", "capped_share", "targets", "positive"),
             *("false_negative_bound", "false_positive_bound", "rows_needed", "assumptions"),
         )
-        facts = {name: getattr(self, name) for name in names}
+        facts = {name: getattr(self, name) for name in names} | {"targets": dict(self.targets)}
         return {"leaves": self.tree.n_leaves, **facts, "statement": " ".join(self.sentences())}
 
     def __repr__(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from secateur.kernels.heldout import Ladder, Scored, find_rungs, loss_changes, row_losses
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.tasks.base import Response
 from secateur.tree.tree import Tree
 
@@ -38,7 +38,8 @@ class Evidence:
             shares = response.weights / np.repeat(weights, np.diff(starts))
         scored, predictions = outcome.scoring(sums, leaves, response)
         last_step = np.append(steps, first_step[tree.parent[1:]])
-        ladder = Ladder(first_step, last_step, np.empty(tree.n_nodes, np.int32), tree.parent, predictions)
+        rungs = np.empty(tree.n_nodes, np.int32)
+        ladder = Ladder(read_only(first_step, np.int64), last_step, rungs, tree.parent, predictions)
         find_rungs(ladder)
         return Evidence(ladder, scored if shares is None else scored._replace(shares=shares), steps, starts, weights)
 

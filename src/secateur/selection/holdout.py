@@ -1,21 +1,24 @@
 """Choosing from a path on held-out rows."""
 
 from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 from typing import Protocol
 
 import numpy as np
 
 from secateur.data.provenance import Design, Digest
 from secateur.kernels.heldout import row_losses
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.sums import FIRST_CLASS, ROWS
 from secateur.pruning.path import PruningPath
 from secateur.selection.assess import assess
 from secateur.selection.certificate import Certificate
 from secateur.selection.crossval import FoldSums, are_frequencies, conclude, fold_sums
+from secateur.selection.disclosure import disclosable
 from secateur.selection.settings import Holdout, Selection
 from secateur.selection.validation import LocalValidation, Validation, require_certifiable, unbounded
 from secateur.tasks.base import Task
+from secateur.tasks.means import MeanOutcome
 from secateur.tasks.sample import Sample
 from secateur.tree.scatter import needs_scatter, node_scatter
 from secateur.tree.tree import Tree
@@ -116,12 +119,11 @@ def choose_on(
     scatter: Floats | None = None,
 ) -> tuple[PruningPath, Tree, Selection, Certificate | None]:
     """The path with the held-out rows' sums at its nodes, the tree chosen or `fixed`, and the record of both."""
+    path = replace(path, maximal=_with_round_cap(path.maximal))
     heldout = held.node_sums(path.maximal)
     # Whoever takes another subtree from the path has seen these rows' losses, so the path remembers the rows.
     (digest, groups, ids), earlier = held.traces(path.maximal.routing.columns), path.maximal.provenance
-    maximal = replace(
-        path.maximal, heldout=heldout, heldout_scatter=scatter, provenance=earlier.including(digest, None, None)
-    )
+    maximal = replace(path.maximal, provenance=earlier.including(digest, None, None))
     if design.groups is not None and not len(earlier.group_hashes):
         maximal = replace(maximal, scatter=None)  # it took rows as independent that are now said to come in groups
     path = replace(path, maximal=maximal)
@@ -133,8 +135,31 @@ def choose_on(
     else:
         curve = conclude([[held.losses(path)]], "min", 0, rows)
         step, losses, errors = curve.step if fixed is None else fixed, curve.heldout_loss, curve.heldout_se
-    tree = path[step] if certificate is None else certificate.tree
+    # Figures are withheld only now, so that the choice and its bounds rest on all of them.
+    nodes, steps = disclosable(path, heldout[:, ROWS].astype(np.int64), step)
+    path = replace(path, maximal=_with_heldout(maximal, heldout, scatter, nodes))
+    losses = np.where(steps, losses, np.nan)
+    errors = np.where(steps, errors, np.nan)
     # Rows that chose the tree cannot later certify it as if it had been fixed beforehand.
-    tree = replace(tree, provenance=earlier.including(digest, groups, ids) if fixed is None else earlier)
+    tree = replace(path[step], provenance=earlier.including(digest, groups, ids) if fixed is None else earlier)
     selection = Selection("holdout", rule_of(request, fixed), step, losses, errors, rows)
-    return path, tree, selection, None if certificate is None else replace(certificate, tree=tree)
+    if certificate is not None:
+        bounds = np.where(steps, certificate.risk_bounds, np.nan)
+        certificate = replace(certificate, tree=tree, validation_risks=losses, risk_bounds=bounds)
+    return path, tree, selection, certificate
+
+
+def _with_round_cap(tree: Tree) -> Tree:
+    """The tree with any derived cap rounded up to two digits, since as a quantile it is one row's own loss."""
+    outcome = tree.outcome
+    if not isinstance(outcome, MeanOutcome) or outcome.cap is None or getattr(outcome.task, "loss_cap", None) != "auto":
+        return tree
+    cap = float(Context(2, ROUND_CEILING).create_decimal(repr(float(outcome.cap))))
+    return replace(tree, outcome=replace(outcome, cap=cap))
+
+
+def _with_heldout(tree: Tree, sums: Floats, scatter: Floats | None, kept: Flags) -> Tree:
+    """The tree with the held-out figures of the nodes `kept`, and zeros for the others."""
+    heldout = np.where(kept[:, None], sums, 0.0)
+    heldout[0, ROWS] = sums[0, ROWS]  # how many rows were held out is no secret
+    return replace(tree, heldout=heldout, heldout_scatter=None if scatter is None else scatter * kept[:, None])

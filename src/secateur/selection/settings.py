@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from secateur.data.frozen import Frozen
 from secateur.data.schema import Label
 from secateur.errors import InputError, check_choice
 from secateur.growth.settings import check_whole
@@ -13,6 +16,15 @@ from secateur.tasks.base import is_number
 
 RATES = ("max_false_negative", "max_false_positive")
 TARGETS = ("max_risk", *RATES)
+
+
+def _numbers(name: str, given: Any) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, np.asarray(given, np.float64).tolist()))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} must be numbers, not {reprlib.repr(given)}. Give one for each subtree on the path, largest first."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,10 @@ class Holdout:
         check_choice("method", self.method, ("tight", "hoeffding", "none"))
         if isinstance(self.budget, str):
             check_choice("budget", self.budget, ("grid", "uniform", "complexity"))
+        elif self.budget is not None:
+            object.__setattr__(self, "budget", _numbers("The budget", self.budget))
+        if self.allowances is not None:
+            object.__setattr__(self, "allowances", _numbers("allowances", self.allowances))
         for name, usual in (("share", 0.3), ("confidence", 0.95)):
             if not (is_number(value := getattr(self, name)) and 0 < value < 1):
                 raise InputError(
@@ -103,13 +119,13 @@ class Holdout:
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(Frozen):
     """What was run to choose a subtree, and the held-out loss that it found for each."""
 
     method: str  # "holdout" or "cv"
     rule: str  # "min", "1se", "hoeffding", "preselected" or "targets"
     step: int  # the place on the path of the subtree chosen
-    heldout_loss: Floats
+    heldout_loss: Floats  # NaN where withheld; see selection/disclosure.py
     heldout_se: Floats
     heldout_rows: int
     folds: int = 0

@@ -110,7 +110,7 @@ class Validation(Protocol):
         """As `Evidence.sums`. A unit's w is its frequency or its importance weight, and otherwise 1."""
 
     def mistakes(self, positive: int) -> Floats:
-        """[2, subtrees + 1]: false negatives and false positives, and last the positives and negatives."""
+        """[classes, subtrees + 1]: each class's false negatives or false positives, and last all its rows."""
 
     def capped(self, step: int) -> Floats:
         """The rows whose loss reaches the cap under one subtree, and all the rows."""
@@ -157,11 +157,12 @@ class LocalValidation:
     def mistakes(self, positive: int) -> Floats:
         assert self.decisions is not None
         evidence = replace(self.evidence, ladder=self.evidence.ladder._replace(prediction=self.decisions))
-        is_positive = np.arange(len(evidence.scored.costs)) == positive
+        classes = np.arange(len(evidence.scored.costs))
         counts = []
-        for actual in (is_positive, ~is_positive):
-            wrong = evidence.rescored(costs=np.outer(actual, ~actual).astype(np.float64)).sums()[0]
-            counts.append(np.append(wrong, evidence.weights[actual[evidence.scored.values.astype(int)]].sum()))
+        for actual in classes:
+            mistaken = np.outer(classes == actual, (classes == positive) != (actual == positive))
+            wrong = evidence.rescored(costs=mistaken.astype(np.float64)).sums()[0]
+            counts.append(np.append(wrong, evidence.weights[evidence.scored.values == actual].sum()))
         return np.array(counts)
 
     def capped(self, step: int) -> Floats:

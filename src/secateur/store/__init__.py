@@ -11,29 +11,33 @@ from secateur.errors import InputError, ModelFileError
 from secateur.files.atomic import write_atomically
 from secateur.fitted import Fit
 from secateur.pruning.path import PruningPath
+from secateur.store.migration import migrate
 from secateur.store.reading import read_fit
 from secateur.store.writing import Document, plain_value, write_fit
 from secateur.tree.checks import is_unicode, require
 from secateur.tree.tree import Tree
+from secateur.tree.trim import trimmed
 
-FORMAT, VERSION = "secateur", 1
+FORMAT, VERSION = "secateur", 2
 MAX_BYTES = 1 << 30
 
 
 def save(model: Fit | PruningPath | Tree, path: str | os.PathLike[str]) -> None:
-    """Write a fit, with its whole path and its certificate. An earlier file is replaced only by a complete one."""
-    body = _canonical(write_fit(Fit.of(model)))
+    """Write a fit, with its whole path and its certificate, or a tree with only what it needs.
+
+    An earlier file is replaced only by a complete one.
+    """
+    body = _canonical(write_fit(Fit.of(trimmed(model) if isinstance(model, Tree) else model)))
     head = f'{{"format": "{FORMAT}", "version": {VERSION}, "checksum": "{_checksum(body)}"'
     write_atomically(path, f'{head},\n"fit": {body}}}\n')
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a model file. Nothing in it is run, and everything is checked."""
-    if Path(path).stat().st_size > MAX_BYTES:
-        raise ModelFileError(f"{path} is over {MAX_BYTES >> 20:,} MB, the limit for a model file. Check the path.")
+    content = _read_bytes(path)
     remedy = "Restore it from a copy, or fit the model again."
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ModelFileError(f"{path} is not a model file, or it is cut short or damaged ({error}). {remedy}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -45,9 +49,9 @@ def load(path: str | os.PathLike[str]) -> Fit:
             "Upgrade Secateur."
         )
     try:
-        require(version == VERSION, "its version is unknown")
+        require(version in range(1, VERSION + 1), "its version is unknown")
         with np.errstate(all="ignore"):  # impossible numbers may overflow on their way to being refused
-            fit = read_fit(document["fit"])
+            fit = read_fit(migrate(document["fit"], document["version"]))
         body = _canonical(document["fit"])
         require(document["checksum"] == _checksum(body), "it was changed after it was written")
         if "\\ud" in body:
@@ -56,6 +60,16 @@ def load(path: str | os.PathLike[str]) -> Fit:
         problem = error if isinstance(error, InputError) else f"a part is missing or malformed ({error!r:.100})"
         raise ModelFileError(f"The model file {path} is damaged: {problem}. {remedy}") from None
     return fit
+
+
+def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+    file = Path(os.path.expanduser(path))
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise ModelFileError(f"{path} is over {MAX_BYTES >> 20:,} MB, the limit for a model file. Check the path.")
+        return file.read_bytes()
+    except OSError as error:
+        raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}. Check the path.") from error
 
 
 def _canonical(body: Document) -> str:

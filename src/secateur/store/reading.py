@@ -65,7 +65,10 @@ def _read_outcome(saved: Document | None) -> Outcome | None:
         check_labels(classes)
         require(0 < len(classes) <= MAX_CLASSES and totals.shape == (len(classes),), "its classes do not fit")
         require((totals >= 0) & (totals < np.inf), "a class has an impossible weight")
-        return ClassOutcome(task, classes, totals)
+        untrained = _array(saved["untrained"], np.int64)
+        require(np.isin(untrained, np.flatnonzero(totals == 0)), "a class with training rows is said to have none")
+        require(untrained.ndim == 1 and len(untrained) < len(classes), "its classes do not fit")
+        return ClassOutcome(task, classes, totals, tuple(untrained.tolist()))
     numbers = {name: float(saved[name]) for name in ("power", "offset", "prior_total")}
     limits = {name: None if saved[name] is None else float(saved[name]) for name in ("span", "cap")}
     require(all(map(is_number, numbers.values())) and 0 <= numbers["power"] <= 2, "its loss is unknown")
@@ -101,6 +104,7 @@ def _read_tree(saved: Document) -> Tree:
         remark=plain(saved["remark"]),
         scatter=_array(saved["scatter"]),
         heldout_scatter=_array(saved["heldout_scatter"]),
+        min_rows=saved["min_rows"],
     )
     check_tree(tree)
     return tree
@@ -149,11 +153,17 @@ def _read_certificate(saved: Document | None, fit: Fit) -> Certificate | None:
     found = Certificate(tree=fit.tree, **{**saved, **_by_step(saved, ("validation_risks", "risk_bounds"), fit.path)})
     require(found.step == fit.step and fit.tree.rules is not None, "its certificate is for another tree")
     optional = (found.capped_share, found.false_negative_bound, found.false_positive_bound)
-    numbers = [found.regret_bound, found.risk_bound, found.loss_bound, *found.validation_risks, *found.targets.values()]
+    # The losses of the tree and of the root are never withheld.
+    stated = ~np.isnan(found.validation_risks)
+    stated[[found.step, -1]] = True
+    risks = found.validation_risks[stated]
+    numbers = [found.regret_bound, found.risk_bound, found.loss_bound, *risks, *found.targets.values()]
     require(
         [is_number(x) and x >= 0 for x in (*numbers, *(x for x in optional if x is not None))], "a bound is impossible"
     )
     require(0 < found.confidence <= 1 and _is_count(found.n) and found.n > 0, "its certificate is impossible")
+    needed = found.rows_needed is None or (type(found.rows_needed) is int and found.rows_needed > 0)
+    require(needed and _is_count(found.candidates), "a count is impossible")
     known = found.treatment in TREATMENTS and found.targets.keys() <= TARGET_NAMES.keys()
     require(known and _all_text((found.method, found.inequality, found.loss)), "its certificate is of no known kind")
     return replace(found, method=plain(found.method), inequality=plain(found.inequality), loss=plain(found.loss))

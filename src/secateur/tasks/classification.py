@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from secateur.data.encode import recode
+from secateur.data.frozen import Frozen, FrozenDict, freeze
 from secateur.data.labels import UNSEEN, find_labels
 from secateur.data.learn import learn_levels
 from secateur.data.schema import Label
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice, suggestion
 from secateur.kernels.heldout import Scored
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import FIRST_CLASS, add_upward, tally_classes
 from secateur.tasks.base import LARGEST, Outcome, Response, SplitTarget, Task, is_number
 
@@ -43,6 +44,9 @@ class Classification(Task):
         check_choice("risk", self.risk, ("error", "gini", "entropy"))
         if not all(given is None or isinstance(given, Mapping) for given in (self.costs, self.priors)):
             raise InputError("Give costs as {(actual, predicted): cost} and priors as {label: share}.")
+        for name in ("costs", "priors"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, FrozenDict(given))
         for pair, cost in (self.costs or {}).items():
             if not (isinstance(pair, tuple) and len(pair) == 2 and is_number(cost) and 0 <= cost <= LARGEST):
                 raise InputError(
@@ -87,18 +91,22 @@ class Classification(Task):
 
     def outcome(self, training: Response) -> "ClassOutcome":
         totals = np.bincount(training.values.astype(np.intp), training.weights, len(training.classes))
-        return ClassOutcome(self, training.classes, totals.astype(np.float64))
+        untrained = tuple(np.flatnonzero(totals == 0).tolist())
+        return ClassOutcome(self, training.classes, totals.astype(np.float64), untrained)
 
 
 @dataclass(frozen=True, eq=False)
-class ClassOutcome(Outcome):
+class ClassOutcome(Outcome, Frozen):
     """A classification, with its classes and the training weight of each."""
 
     task: Classification
     classes: tuple[Label, ...]
     totals: Floats
+    # The places of classes that only held-out rows have. They are scored, but shape no split and are never predicted.
+    untrained: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         _ = self.costs, self.factors  # a misnamed class should stop the work before it starts
 
     def place_of(self, label: Label, purpose: str) -> int:
@@ -112,6 +120,11 @@ class ClassOutcome(Outcome):
         return place
 
     @cached_property
+    def trained(self) -> Ints:
+        """The places of all other classes than the `untrained`."""
+        return freeze(np.delete(np.arange(len(self.classes)), self.untrained))
+
+    @cached_property
     def costs(self) -> Floats:
         """The cost of each [actual, predicted] pair."""
         costs = 1.0 - np.eye(len(self.classes))
@@ -120,10 +133,11 @@ class ClassOutcome(Outcome):
             if actual == predicted and cost != 0:
                 raise InputError(f"The costs charge {cost} for predicting {pair[0]!r} rightly. Cost errors only.")
             costs[actual, predicted] = cost
-        if len(costs) > 1 and not costs.sum(axis=1).all():
-            free = self.classes[int(costs.sum(axis=1).argmin())]
+        stakes = costs[np.ix_(self.trained, self.trained)].sum(axis=1)
+        if len(stakes) > 1 and not stakes.all():
+            free = self.classes[self.trained[stakes.argmin()]]
             raise InputError(f"No error on the class {free!r} costs anything. Give one a cost, or drop those rows.")
-        return costs
+        return freeze(costs)
 
     @cached_property
     def priors(self) -> Floats | None:
@@ -135,27 +149,31 @@ class ClassOutcome(Outcome):
             priors[self.place_of(label, "The priors")] = share
         if not priors.all():
             raise InputError(f"The priors leave out {self.classes[int(priors.argmin())]!r}. Give every class one.")
-        return priors / float(priors.sum())
+        return freeze(priors / float(priors.sum()))
 
     @cached_property
     def factors(self) -> Floats:
         """What turns each class's weight into its share under the priors."""
         if self.priors is None:
-            return np.ones(len(self.classes))
+            return freeze(np.ones(len(self.classes)))
         if not self.totals.all():
             raise InputError(
                 f"The class {self.classes[int(self.totals.argmin())]!r} has a prior but no row in the training or "
                 "the validation part. Use more rows, or cross-validate."
             )
-        return self.priors * float(self.totals.sum()) / self.totals
+        return freeze(self.priors * float(self.totals.sum()) / self.totals)
 
     def split_target(self, response: Response) -> SplitTarget:
-        masses, count = response.weights, len(self.classes)
+        masses = response.weights
+        count = len(self.trained)
         if count > 1 and (self.task.costs or self.task.priors):
-            altered = self.factors * self.costs.sum(axis=1)
+            altered = self.factors * self.costs[:, self.trained].sum(axis=1)
             altered *= self.totals.sum() / (altered @ self.totals)
             masses = masses * altered[response.values.astype(np.intp)]
-        return SplitTarget(masses, response.values, count if count > 2 else 1)
+        values = (
+            np.searchsorted(self.trained, response.values).astype(np.float64) if self.untrained else response.values
+        )
+        return SplitTarget(masses, values, count if count > 2 else 1)
 
     def tally(self, node_of_row: Ints, n_nodes: int, response: Response, target: SplitTarget | None = None) -> Floats:
         sums = np.zeros((n_nodes, FIRST_CLASS + len(self.classes)))
@@ -166,7 +184,7 @@ class ClassOutcome(Outcome):
         return sums + more
 
     def roll_up(self, parent: Ints, sums: Floats) -> Floats:
-        add_upward(parent, sums)
+        add_upward(read_only(parent, np.int32), sums)
         return sums
 
     def _masses(self, sums: Floats) -> Floats:
@@ -182,6 +200,7 @@ class ClassOutcome(Outcome):
         """Each node's class of least cost, the first of them on a tie."""
         masses = self._masses(sums)
         costs = masses @ self.costs if self.task.costs else -masses
+        costs[:, self.untrained] = np.inf
         least = costs[np.arange(len(costs)), costs.argmin(axis=1), None]
         decisions: Ints = (costs <= least + TIE * np.abs(least)).argmax(axis=1)
         return decisions

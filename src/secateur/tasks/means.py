@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from secateur.data.encode import read_numbers, refuse_rows
+from secateur.data.frozen import Frozen
 from secateur.data.table import Table
 from secateur.kernels.heldout import Scored
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import DEVIANCE, MASS, MEAN, deviances, merge_means, tally_means
 from secateur.tasks.base import LARGEST, Outcome, Response, SplitTarget, Task
 
@@ -23,12 +24,12 @@ def read_finite(table: Table, column: str, purpose: str, weights: Floats) -> Flo
 
 
 @dataclass(frozen=True, eq=False)
-class MeanOutcome(Outcome):
+class MeanOutcome(Outcome, Frozen):
     """A row has a mass (weight times exposure) and a value (its target per unit of exposure)."""
 
     task: Task
     power: float = 0.0
-    offset: float = 0.0  # taken from every value, exactly, where they are large and close together
+    offset: float = 0.0  # a round number taken from every value, exactly, where they are large and close together
     prior_total: float = 0.0  # events of the gamma prior that shrinks a rate toward the root's
     span: float | None = None  # between the declared bounds of the target
     cap: float | None = None  # on one held-out row's loss
@@ -60,11 +61,11 @@ class MeanOutcome(Outcome):
 
     def merge(self, sums: Floats, more: Floats) -> Floats:
         merged = sums.copy()
-        merge_means(more, np.arange(len(sums), dtype=np.int32), merged, self.power)
+        merge_means(more, read_only(np.arange(len(sums)), np.int32), merged, self.power)
         return merged
 
     def roll_up(self, parent: Ints, sums: Floats) -> Floats:
-        merge_means(sums, parent, sums, self.power)
+        merge_means(sums, read_only(parent, np.int32), sums, self.power)
         return sums
 
     def _fitted(self, sums: Floats) -> Floats:

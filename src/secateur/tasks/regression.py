@@ -1,5 +1,6 @@
 """Predicting a number, under squared error."""
 
+import math
 from dataclasses import dataclass
 
 from secateur.data.encode import refuse_rows
@@ -45,8 +46,17 @@ class Regression(Task):
         return Response(values, weights)
 
     def outcome(self, training: Response) -> MeanOutcome:
-        # Numbers within a factor of two of each other subtract without rounding.
-        near, far = sorted((float(training.values.min()), float(training.values.max())), key=abs)
-        offset = near if near * far > 0 and abs(far) <= 2 * abs(near) else 0.0
+        offset = _offset(float(training.values.min()), float(training.values.max()))
         span = None if self.bounds is None else self.bounds[1] - self.bounds[0]
         return MeanOutcome(self, offset=offset, span=span, cap=declared_cap(self.loss_cap))
+
+
+def _offset(low: float, high: float) -> float:
+    """A number that every target from `low` to `high` is near, and that subtracts from each without rounding.
+
+    It is saved, so it is a multiple of a step wider than their whole range, which says nothing of any one row.
+    """
+    if low == high:
+        return low
+    step = 2.0 ** math.frexp(high - low)[1]
+    return math.trunc(min(low, high, key=abs) / step) * step

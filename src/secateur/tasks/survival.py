@@ -1,6 +1,7 @@
 """Predicting a relative hazard from right-censored times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -78,3 +79,14 @@ class Survival(Task):
         hazards = np.append(0.0, (events * np.diff(knots) / at_risk).cumsum())
         prior, cap = prior_events(self.shrink), declared_cap(self.loss_cap)
         return MeanOutcome(self, 1.0, prior_total=prior, cap=cap, knots=knots, hazards=hazards)
+
+
+def without_longest_time(outcome: MeanOutcome, training: Response, min_rows: int) -> MeanOutcome:
+    """The outcome to keep after growth: its hazard ends at an event or a round time, not where a few rows left."""
+    assert outcome.knots is not None and outcome.hazards is not None and training.extent is not None
+    longest = float(outcome.knots[-1])
+    if np.count_nonzero(training.extent >= longest) >= min_rows:
+        return outcome
+    rounded = float(Context(2, ROUND_FLOOR).create_decimal(repr(longest)))
+    knots = np.append(outcome.knots[:-1], max(rounded, training.extent[training.values > 0].max()))
+    return replace(outcome, knots=knots, hazards=np.interp(knots, outcome.knots, outcome.hazards))

@@ -67,6 +67,7 @@ def check_tree(tree: Tree) -> None:
     require(tree.widths is None or widths[tree.is_leaf].sum(dtype=float) <= MAX_TYPED_LEAVES, "it has too many leaves")
     below = np.bincount(parent[1:], np.where(tree.is_leaf, widths, 1)[1:], n)
     require(tree.is_leaf | (below >= 2), "a node has a single child")
+    require(type(tree.min_rows) is int and 0 < tree.min_rows < 2**53, "its least size of leaf is impossible")
     _check_sums(tree)
     _check_scatter(tree, tree.scatter, tree.sums)
     _check_scatter(tree, tree.heldout_scatter, tree.heldout)
@@ -105,7 +106,7 @@ def _check_scatter(tree: Tree, scatter: Floats | None, sums: Floats | None) -> N
     if sums is None or scatter.shape != (tree.n_nodes, scatter_width(tree.require_sums()[0])):
         raise InputError("its variances do not fit its nodes")
     require((scatter >= 0) & (scatter < 1e300), "a variance is negative or not finite")
-    counted = (scatter[:, UNITS] <= sums[:, ROWS] * 1.001) & ((scatter[:, WORTH] > 0) == (sums[:, ROWS] > 0))
+    counted = (scatter[:, UNITS] <= sums[:, ROWS] * 1.001) & ((scatter[:, WORTH] > 0) == (sums[:, WEIGHT] > 0))
     require(counted, "its counts of groups do not fit its rows")
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from secateur.data.printable import plain as plain
 from secateur.data.schema import TIME_KINDS, Column, Label
 from secateur.kernels.layout import COMPETITOR, LEFT, RIGHT, UNDECIDED
 
@@ -77,11 +78,6 @@ def split_at(tree: "Tree", node: int) -> Split:
             question = Question(column, missing, threshold, below, int(rules.digits[rule]), **scores)  # type: ignore[arg-type]
         asked[bool(rules.role[rule] == COMPETITOR)].append(question)
     return Split(tuple(asked[False]), int(rules.fallback[node]), tuple(asked[True]))
-
-
-def plain(text: object) -> str:
-    """A name or label on one line, with any control character spelt out."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
 def format_threshold(column: Column, threshold: float, digits: int) -> str:

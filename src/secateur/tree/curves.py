@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from secateur.data.frozen import Frozen
 from secateur.kernels.jit import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Lifetables:
-    """For each leaf and each time at which rows left it, the weight of events and of all that left."""
+class Lifetables(Frozen):
+    """For each leaf and each time, the weight of its events and of all its rows that were last at risk then."""
 
     leaf: Ints
     time: Floats
@@ -18,6 +19,17 @@ class Lifetables:
 
     @staticmethod
     def pooled(leaf: Ints, time: Floats, events: Floats, leaving: Floats) -> "Lifetables":
+        """The tables of these rows, without their censoring times.
+
+        A curve asks only who was at risk at each event. So a censored row is put at the last event that it outlived,
+        in any leaf since pruning may join them, or at time 0.
+        """
+        event_times = np.append(0.0, np.unique(time[events > 0]))
+        last_at_risk = event_times[np.searchsorted(event_times, time, side="right") - 1]
+        return Lifetables._summed(leaf, last_at_risk, events, leaving)
+
+    @staticmethod
+    def _summed(leaf: Ints, time: Floats, events: Floats, leaving: Floats) -> "Lifetables":
         """Sort entries by leaf and time, and add up those that share both."""
         order = np.argsort(time)
         order = order[np.argsort(leaf[order].astype(np.uint16 if leaf.max() < 1 << 16 else np.int64), kind="stable")]
@@ -28,7 +40,7 @@ class Lifetables:
 
     def moved(self, new_leaf: Ints) -> "Lifetables":
         """The tables of a pruned tree, given the leaf that each old node's rows now reach."""
-        return Lifetables.pooled(new_leaf[self.leaf], self.time, self.events, self.leaving)
+        return Lifetables._summed(new_leaf[self.leaf], self.time, self.events, self.leaving)
 
     def curve(self, leaf: int) -> tuple[Floats, Floats]:
         """The times at which rows left a leaf, and the estimated survival from each one on."""

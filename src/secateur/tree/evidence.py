@@ -15,7 +15,7 @@ FEWEST_UNITS = 2 - 1e-9
 
 @dataclass(frozen=True)
 class Evidence:
-    """One entry a leaf: of its held-out rows where it has any, and otherwise of its training rows."""
+    """One entry a leaf: of its held-out rows where their sums were kept, and otherwise of its training rows."""
 
     leaves: Ints
     held: Flags
@@ -29,7 +29,7 @@ class Evidence:
         """The evidence for a fitted tree's leaves."""
         sums, leaves = tree.require_sums()[1], np.flatnonzero(tree.is_leaf)
         heldout = np.zeros_like(sums) if tree.heldout is None else tree.heldout
-        held = heldout[leaves, ROWS, None] > 0
+        held = heldout[leaves, WEIGHT, None] > 0
         scatter = np.where(held, _scatter(tree, heldout, True)[leaves], _scatter(tree, sums, False)[leaves])
         own, totals = np.where(held, heldout[leaves], sums[leaves]), np.where(held, heldout[0], sums[0])
         return Evidence(leaves, held[:, 0], own, totals, scatter, (1 - confidence) / 2)

@@ -38,9 +38,10 @@ def leaf_table(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
 
     `rows`, `weight`, `exposure`, `events`, `fitted`, `relativity` and `median` come from the training rows.
     `observed` and its interval, `lower` to `upper`, come from the rows named in `basis`: "held-out", or "training",
-    which is optimistic. `interval` names the method, or says why there is none. For classes, the figures are shares
-    of `class`: the second of two, or else the leaf's `prediction`. `also_missing` names the columns whose missing
-    values come to this leaf by default, beyond what `rule` says.
+    which is optimistic. Training rows stand in where held-out figures would give away fewer rows than a leaf may
+    have, and `heldout_rows` is then 0. `interval` names the method, or says why there is none. For classes, the
+    figures are shares of `class`: the second of two, or else the leaf's `prediction`. `also_missing` names the
+    columns whose missing values come to this leaf by default, beyond what `rule` says.
     """
     if not (is_number(confidence) and 0 < confidence < 1):
         raise InputError(f"confidence cannot be {confidence!r}. Give a number between 0 and 1, such as 0.95.")
@@ -56,7 +57,7 @@ def leaf_table(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
         "weight": sums[leaves, WEIGHT],
         "exposure": np.nan,
         "basis": np.where(evidence.held, "held-out", "training"),
-        "heldout_rows": heldout[leaves, ROWS].astype(np.int64),
+        "heldout_rows": np.where(evidence.held, heldout[leaves, ROWS], 0).astype(np.int64),
     }
     if isinstance(outcome, ClassOutcome):
         table |= _shares(tree, outcome, evidence)
@@ -80,6 +81,11 @@ def leaf_table(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
     method = f"{float(confidence) * 100:.10g}% " + adjusted.where(evidence.is_robust, frame["interval"])
     frame["interval"] = np.where(absent, why, method)
     return frame
+
+
+def stand_in_note(tree: Tree) -> str:
+    """Why a leaf of a tree that has held-out rows shows training figures, as the end of a sentence."""
+    return f"the leaf has no held-out row, or its held-out figures could give away fewer than {tree.min_rows:,} rows."
 
 
 def _shares(tree: Tree, outcome: ClassOutcome, evidence: Evidence) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from secateur.data.frozen import Frozen, freeze
 from secateur.data.schema import Schema
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import COMPETITOR, UNDECIDED
@@ -33,7 +34,7 @@ def spread(starts: Ints, counts: Ints) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class Rules(Frozen):
     """Each inner node's primary rule, then its surrogates, then its competitors. Sides are LEFT and RIGHT.
 
     A row takes the side given by the first primary or surrogate rule that has one for it, or else the node's
@@ -56,7 +57,8 @@ class Rules:
 
     def __post_init__(self) -> None:
         for name, dtype in RULE_ARRAYS.items():
-            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype))
+            object.__setattr__(self, name, np.asarray(getattr(self, name), dtype))
+        super().__post_init__()
 
     def select(self, rules: Ints) -> "Rules":
         """Some of the rules, in the order given."""
@@ -93,6 +95,8 @@ class Routing:
         )
         level_counts = np.array([len(schema[column].levels) for column in self.columns], np.int64)
         self.needs = fill_shortcuts(self.router, rules.node, right, level_counts)
+        for array in self.router:
+            freeze(array)
 
     def leaves(self, columns: Mapping[int, Floats], n_rows: int, rows: Ints | None = None) -> Ints:
         """The leaf of each of `n_rows` rows of encoded columns: all of them, or those in `rows`."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import add_upward
 from secateur.tasks.base import Outcome
 from secateur.tasks.classification import ClassOutcome
@@ -59,7 +59,7 @@ def node_scatter(tree: Tree, leaves: Ints, sample: Sample) -> Floats:
 
 def _below(parent: Ints, nodes: Ints, values: Floats) -> Floats:
     totals = np.bincount(nodes, values, len(parent)).astype(np.float64)
-    add_upward(parent, totals.reshape(-1, 1))
+    add_upward(read_only(parent, np.int32), totals.reshape(-1, 1))
     return totals
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from secateur.data.encode import encode, read_numbers, refuse_rows
+from secateur.data.frozen import Frozen, freeze
 from secateur.data.provenance import Provenance
 from secateur.data.schema import Label, Schema, positional_names
 from secateur.data.table import Table
@@ -25,9 +26,11 @@ from secateur.tree.conditions import conditions
 from secateur.tree.curves import Lifetables
 from secateur.tree.rules import Routing, Rules, right_children
 
+MIN_ROWS = 7  # the default of min_samples_leaf
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree:
+class Tree(Frozen):
     """A decision tree: grown, imported or typed by hand. Nodes are numbered in preorder, from 0 at the root.
 
     Every tree has a shape and risks, and can be pruned. One with `rules` is binary and can predict.
@@ -42,7 +45,7 @@ class Tree:
     sums: Floats | None = None  # of the training rows below each node, in the outcome's form
     schema: Schema = ()
     rules: Rules | None = None
-    heldout: Floats | None = None  # as `sums`, of rows that took no part in growth
+    heldout: Floats | None = None  # as `sums`, of rows that took no part in growth; zeros where withheld
     lifetables: Lifetables | None = None
     provenance: Provenance = field(default_factory=Provenance)
     names: tuple[str, ...] | None = None  # of a typed tree's nodes
@@ -51,6 +54,7 @@ class Tree:
     source: Ints | None = None  # if it was pruned from another tree, each node's number there
     scatter: Floats | None = None  # of grouped or weighted training rows, for intervals; see tree/scatter.py
     heldout_scatter: Floats | None = None
+    min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
 
     @staticmethod
     def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
@@ -69,7 +73,7 @@ class Tree:
         """Which nodes have no children."""
         leaf = np.ones(self.n_nodes, bool)
         leaf[self.parent[1:]] = False
-        return leaf
+        return freeze(leaf)
 
     @cached_property
     def n_leaves(self) -> int:
@@ -79,7 +83,7 @@ class Tree:
     @cached_property
     def right(self) -> Ints:
         """In a binary tree, each node's right child, or -1 at a leaf. The left child is the next node."""
-        return right_children(self.parent)
+        return freeze(right_children(self.parent))
 
     @cached_property
     def depths(self) -> Ints:
@@ -87,7 +91,7 @@ class Tree:
         depths, above = (self.parent >= 0).astype(np.int64), np.maximum(self.parent, 0)
         while above.any():
             depths, above = depths + depths[above], above[above]
-        return depths
+        return freeze(depths)
 
     def require_rules(self) -> Rules:
         """The splits, which a tree typed by hand lacks."""
@@ -126,7 +130,7 @@ class Tree:
     def predictions(self) -> NDArray[Any]:
         """Each node's label, mean or rate."""
         outcome, sums = self.require_sums()
-        return outcome.predictions(sums)
+        return freeze(outcome.predictions(sums))
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -134,7 +138,7 @@ class Tree:
         outcome, sums = self.require_sums()
         if not isinstance(outcome, ClassOutcome):
             raise InputError("Only a classification tree has probabilities. Use predict.")
-        return outcome.probabilities(sums)
+        return freeze(outcome.probabilities(sums))
 
     def route(self, sample: Sample) -> Ints:
         """The leaf of each row of a sample that was encoded with this tree's schema."""
@@ -194,7 +198,17 @@ class Tree:
 
     def pruned(self, inner: Flags) -> "Tree":
         """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one."""
+        inner = np.asarray(inner)
+        if inner.dtype != bool or inner.shape != self.parent.shape:
+            raise InputError(f"A pruning needs True or False for each of the {self.n_nodes:,} nodes. Give such a mask.")
         kept = np.append(True, inner[self.parent[1:]])
+        if (stray := inner & (self.is_leaf | ~kept)).any():
+            node = int(stray.argmax())
+            why = "it is a leaf" if self.is_leaf[node] else f"its parent, node {self.parent[node]}, does not"
+            raise InputError(
+                f"This mask is not a pruning: node {node} cannot keep its children, because {why}. "
+                "Mark no leaf, and clear every node below one that you clear."
+            )
         number = (np.cumsum(kept) - 1).astype(np.int32)
         parent = number[self.parent[kept]]
         parent[0] = -1
