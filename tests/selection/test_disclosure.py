@@ -106,7 +106,7 @@ def test_every_task_keeps_only_figures_of_enough_rows(kind, weights):
 
 
 def test_ample_rows_withhold_nothing():
-    fit = sc.fit(salaries(0, 3000), sc.Regression("salary"), growth=sc.Growth(max_depth=2), select="holdout")
+    fit = sc.fit(salaries(0, 3000), sc.Regression("salary"), ["grade"], select="holdout")
     assert fit.table.notna().all(axis=None) and fit.path[0].leaves().basis.eq("held-out").all()
     assert "withheld" not in str(fit)
 
