@@ -21,6 +21,7 @@ def predict(
     leaf: Flag = False,
     total: Flag = False,
     times: Values = None,
+    allow_missing: Flag = False,
     reading: Reading | None = None,
 ) -> None:
     """Add a column `prediction` to a table. Every row is kept, in order, with its cells as typed.
@@ -43,6 +44,8 @@ def predict(
         Also add the expected count or amount: the predicted rate times the row's exposure.
     times
         Also add the chance of surviving past each of these times.
+    allow_missing
+        Predict even if a column that was never missing in training is missing in every row.
     """
     from secateur.data.exact import to_fraction
     from secateur.files.output import check_table_output, write_predictions
@@ -51,18 +54,18 @@ def predict(
     check_table_output(output, [model, data])
     tree = load(model).tree
     exposure = getattr(tree.require_sums()[0].task, "exposure", None)
-    used = [tree.schema[index] for index in tree.routing.columns]
-    others = [exposure] if total and exposure else []
-    loaded = load_for(reading or Reading(), data, used, others, required=tree.features)
+    names = [*tree.features, *([exposure] if total and exposure else [])]
+    loaded = load_for(reading or Reading(), data, tree.columns, names, required=tree.features)
     with showing_progress():
-        leaves = tree.apply(loaded.frame)
+        leaves = tree.apply(loaded.frame, allow_missing=allow_missing)
         columns = {"prediction": tree.predictions[leaves]}
         if probabilities:
             columns |= {f"probability_{x}": p for x, p in zip(tree.classes, tree.probabilities[leaves].T, strict=True)}
         if total:
-            columns["expected_total"] = tree.predict_total(loaded.frame)
+            columns["expected_total"] = tree.predict_total(loaded.frame, allow_missing=True)
         if typed := split_numbers(times):
-            curves = tree.predict_survival(loaded.frame, [float(to_fraction(time, "--times")) for time in typed])
+            moments = [float(to_fraction(time, "--times")) for time in typed]
+            curves = tree.predict_survival(loaded.frame, moments, allow_missing=True)
             columns |= {f"survival_{time}": curve for time, curve in zip(typed, curves.T, strict=True)}
         if leaf:
             columns["leaf"] = leaves

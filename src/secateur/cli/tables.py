@@ -70,20 +70,22 @@ def load_training(
 def load_for(
     reading: Reading,
     source: str,
-    columns: Iterable["Column"],
-    others: Iterable[str] = (),
+    known: Iterable["Column"],
+    names: Iterable[str],
     identifiers: Iterable[str] = (),
     required: Iterable[str] = (),
 ) -> "LoadedTable":
-    """The table's `columns`, read as a model knows them, and `others` as they come. Only `required` ones must exist."""
+    """The columns with these `names`, and `identifiers`. Only `required` ones must exist.
+
+    Those that a model has `known` are read as they were in training.
+    """
     from secateur.data.text.kinds import CODE
 
-    known = list(columns)
     kinds = dict.fromkeys(identifiers, CODE)
-    names = [*(column.name for column in known), *kinds, *others]
-    file = reading.open(source, names)
+    wanted = [*names, *kinds]
+    file = reading.open(source, wanted)
     for name in required:
         file.require(name, "a predictor that the tree uses")
-    loaded = file.read(names, kinds, known)
+    loaded = file.read(wanted, kinds, known)
     say([*loaded.changes, *loaded.notes])
     return loaded

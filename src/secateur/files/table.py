@@ -90,7 +90,7 @@ def read_table(source: Source, *, target: str | None = None, model: Any = None, 
     """
     for name in options:
         check_choice("An option of read_table", name, (field.name for field in dataclasses.fields(ReadOptions)))
-    known = () if model is None else Fit.of(model).path.maximal.schema
+    known = () if model is None else Fit.of(model).path.maximal.columns
     names = [column.name for column in known] + ([] if target is None else [target])
     file = TableFile(source, ReadOptions(**options), names)
     if target is not None:

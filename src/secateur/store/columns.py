@@ -18,7 +18,7 @@ def write_column(column: Column) -> Document:
 
 def read_column(saved: Document) -> Column:
     """The column, with its conventions checked."""
-    conventions = conventions_from_json(saved.get("conventions", {}))
+    conventions = conventions_from_json(saved["conventions"])
     texts = [conventions.unit, *conventions.missing, *(text for pair in conventions.spellings for text in pair)]
     flags = (conventions.fractions, conventions.plain, conventions.keep_case, conventions.complete)
     year = conventions.first_year

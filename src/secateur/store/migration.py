@@ -12,8 +12,10 @@ def migrate(saved: Document, version: int) -> Document:
 
 
 def _from_version_1(saved: Document) -> Document:
-    """Version 1 withheld no figure, and could predict a class that had no training row. Both stay as they were."""
+    """Version 1 kept no conventions, withheld no figure, and could predict a class that had no training row."""
     maximal = dict(saved["maximal"])
+    maximal["schema"] = [{**column, "conventions": {}} for column in maximal["schema"]]
+    maximal["responses"] = []
     maximal["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
     if maximal["outcome"] is not None and "classes" in maximal["outcome"]:
         maximal["outcome"] = {**maximal["outcome"], "untrained": []}

@@ -91,6 +91,7 @@ def _read_tree(saved: Document) -> Tree:
         outcome=_read_outcome(saved["outcome"]),
         sums=_array(saved["sums"]),
         schema=tuple(read_column(column) for column in saved["schema"]),
+        responses=tuple(map(read_column, saved["responses"])),
         rules=None
         if rules is None
         else Rules(**{name: _array(rules[name], kind) for name, kind in RULE_ARRAYS.items()}),

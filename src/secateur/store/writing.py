@@ -57,6 +57,7 @@ def write_fit(fit: Fit) -> Document:
             "exact": tree.risk.dtype == object,
             "outcome": _write_outcome(tree.outcome),
             "schema": [write_column(column) for column in tree.schema],
+            "responses": [write_column(column) for column in tree.responses],
             "rules": _fields(tree.rules),
             "lifetables": _fields(tree.lifetables),
             "provenance": write_provenance(tree.provenance),

@@ -75,6 +75,7 @@ def check_tree(tree: Tree) -> None:
         require(tree.sums is not None and tree.widths is None and tree.risk.dtype == float, "it has splits but no sums")
         require(tree.is_leaf | (below == 2), "a node has more than two children")
         _check_schema(tree.schema)
+        _check_schema(tree.responses)
         _check_rules(tree, tree.rules)
     if (tables := tree.lifetables) is not None:
         require([x.shape == (len(tables.leaf),) for x in vars(tables).values()], "its survival tables differ in length")

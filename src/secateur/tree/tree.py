@@ -55,6 +55,7 @@ class Tree(Frozen):
     scatter: Floats | None = None  # of grouped or weighted training rows, for intervals; see tree/scatter.py
     heldout_scatter: Floats | None = None
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
+    responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
 
     @staticmethod
     def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
@@ -122,6 +123,11 @@ class Tree(Frozen):
         return [self.schema[index].name for index in self.routing.columns]
 
     @property
+    def columns(self) -> Schema:
+        """Every column that training read, with how it was written."""
+        return (*self.schema, *self.responses)
+
+    @property
     def classes(self) -> tuple[Label, ...]:
         """The labels, in the order of `predict_proba`'s columns; empty unless the tree classifies."""
         return self.outcome.classes if isinstance(self.outcome, ClassOutcome) else ()
@@ -144,8 +150,11 @@ class Tree(Frozen):
         """The leaf of each row of a sample that was encoded with this tree's schema."""
         return self.routing.leaves(sample.columns, len(sample), sample.rows)
 
-    def apply(self, data: Any) -> Ints:
-        """The node at which each row of a frame ends. Columns are matched by name; an array's are x0, x1, ..."""
+    def apply(self, data: Any, *, allow_missing: bool = False) -> Ints:
+        """The node at which each row of a frame ends. Columns are matched by name; an array's are x0, x1, ...
+
+        A predictor that was never missing in training and is missing in every row is refused, unless `allow_missing`.
+        """
         if isinstance(data, np.ndarray) and data.ndim == 2:
             names = positional_names(data.shape[1])
             if names != [column.name for column in self.schema]:
@@ -155,33 +164,34 @@ class Tree(Frozen):
                 )
             data = pd.DataFrame(data, columns=names, copy=False)
         table = Table(data)
-        return self.routing.leaves(encode(table, self.schema, self.routing.columns), table.n_rows)
+        columns = encode(table, self.schema, self.routing.columns, allow_missing=allow_missing)
+        return self.routing.leaves(columns, table.n_rows)
 
-    def predict(self, data: Any) -> NDArray[Any]:
+    def predict(self, data: Any, *, allow_missing: bool = False) -> NDArray[Any]:
         """Each row's label, mean, rate per unit of exposure, or relative hazard."""
-        return self.predictions.take(self.apply(data))
+        return self.predictions.take(self.apply(data, allow_missing=allow_missing))
 
-    def predict_proba(self, data: Any) -> Floats:
+    def predict_proba(self, data: Any, *, allow_missing: bool = False) -> Floats:
         """Each row's probability of each of `classes`."""
-        return self.probabilities.take(self.apply(data), axis=0)
+        return self.probabilities.take(self.apply(data, allow_missing=allow_missing), axis=0)
 
-    def predict_total(self, data: Any) -> Floats:
+    def predict_total(self, data: Any, *, allow_missing: bool = False) -> Floats:
         """Each row's expected count or amount: its rate times its exposure."""
-        name, table = getattr(self.require_sums()[0].task, "exposure", None), Table(data)
+        name, table = getattr(self.require_sums()[0].task, "exposure", None), Table(data, self.responses)
         if name is None:
             raise InputError("This tree was fitted without an exposure, so it has no totals. Use predict.")
         exposure = read_numbers(table, table.require(name, "the exposure"), "Correct the value.")
         refuse_rows(table, name, exposure, exposure < 0, "(the exposure) cannot be negative", "Correct the value.")
-        totals: Floats = self.predict(data) * exposure
+        totals: Floats = self.predict(data, allow_missing=allow_missing) * exposure
         return totals
 
-    def predict_survival(self, data: Any, times: Sequence[float] | Floats) -> Floats:
+    def predict_survival(self, data: Any, times: Sequence[float] | Floats, *, allow_missing: bool = False) -> Floats:
         """Each row's chance of outliving each of `times`, from the Kaplan-Meier curve of its leaf."""
         tables = self.require_lifetables()
         moments = np.atleast_1d(np.asarray(times, np.float64))
         if moments.ndim > 1 or not (moments >= 0).all():
             raise InputError("times must be a list of numbers, none negative or missing.")
-        leaves, place = np.unique(self.apply(data), return_inverse=True)
+        leaves, place = np.unique(self.apply(data, allow_missing=allow_missing), return_inverse=True)
         curves = np.array([tables.survival(leaf, moments) for leaf in leaves])
         return curves.reshape(len(leaves), len(moments))[place]
 
