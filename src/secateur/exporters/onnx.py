@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from secateur.data.cells import missing_codes
 from secateur.data.schema import LEVEL_KINDS, Column
 from secateur.errors import InputError, import_extra
-from secateur.exporters.source import deciding_questions, tree_of
+from secateur.exporters.source import by_rank, deciding_questions, is_long_order, tree_of
+from secateur.exporters.spellings import has_text_levels, known_spellings
 from secateur.fitted import Fit
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.tree.conditions import Question
@@ -100,7 +102,7 @@ def to_onnx(tree: Tree | Fit, *, missing_text: str = "") -> "ModelProto":
         graph.declare(graph.add("Gather", graph.constant(values), place, output=name), values.dtype, *values.shape[1:])
         for name, values in (results | {"leaf": leaves.astype(np.int64)}).items()
     ]
-    inputs = [graph.declare(column.name, object if _is_text(column) else np.float64) for column in columns]
+    inputs = [graph.declare(column.name, object if has_text_levels(column) else np.float64) for column in columns]
     helper = graph.onnx.helper
     model: ModelProto = helper.make_model(
         helper.make_graph(graph.nodes, "tree", inputs, outputs, graph.constants),
@@ -115,14 +117,11 @@ def to_onnx(tree: Tree | Fit, *, missing_text: str = "") -> "ModelProto":
     return model
 
 
-def _is_text(column: Column) -> bool:
-    return column.kind in LEVEL_KINDS and all(isinstance(level, str) for level in column.levels[:1])
-
-
 def _features(
     graph: _Graph, columns: list[Column], splits: list[tuple[Question, ...]], missing_text: str
 ) -> tuple[str, int, list[list[_Test]]]:
     """The feature matrix, its width, and each split's questions as tests on it."""
+    splits = [tuple(by_rank(x) if is_long_order(x.column) else x for x in split) for split in splits]
     partitions: dict[str, dict[Any, int]] = {column.name: {} for column in columns}
     for question in (question for split in splits for question in split if question.threshold is None):
         own = partitions[question.column.name]
@@ -131,11 +130,14 @@ def _features(
         raise InputError("This tree has too many splits on too many levels for an ONNX file. Prune it.")
     blocks, starts, width = [], {}, 0
     for column in columns:
-        if column.kind in LEVEL_KINDS:
+        if is_long_order(column):
+            ranks = np.append(np.arange(len(column.levels)), [np.nan, np.nan])[:, None]
+            blocks.append(graph.add("Gather", graph.constant(ranks), _level_codes(graph, column, missing_text)))
+        elif column.kind in LEVEL_KINDS:
             own = partitions[column.name] or {(((), ()), LEFT, LEFT): 0}
             blocks.append(_level_sides(graph, column, list(own), missing_text))
         else:
-            blocks.append(graph.add("Unsqueeze", column.name, graph.constant([1], np.int64)))
+            blocks.append(graph.add("Unsqueeze", _without_codes(graph, column), graph.constant([1], np.int64)))
         starts[column.name], width = width, width + max(len(partitions[column.name]), 1)
 
     def test(question: Question) -> _Test:
@@ -147,31 +149,48 @@ def _features(
     return graph.add("Concat", *blocks, axis=1), width, [list(map(test, split)) for split in splits]
 
 
-def _level_sides(graph: _Graph, column: Column, partitions: list[Any], missing_text: str) -> str:
-    """For each row, its side in each of the ways in which the tree parts one column's levels."""
+def _without_codes(graph: _Graph, column: Column) -> str:
+    """A numeric input, with NaN for each number that stands for a missing value."""
+    values = column.name
+    for code in missing_codes(column.conventions) if column.kind == "number" else []:
+        is_code = graph.add("Equal", values, graph.constant(code, np.float64))
+        values = graph.add("Where", is_code, graph.constant(math.nan, np.float64), values)
+    return values
+
+
+def _level_codes(graph: _Graph, column: Column, missing_text: str) -> str:
+    """For each row, its level's place. After the last level comes a missing value, and then an unseen one."""
     count = len(column.levels)
-    if _is_text(column):
-        if missing_text in column.levels:
+    places: dict[Any, int | None]
+    if has_text_levels(column):
+        places = known_spellings(column)
+        if places.setdefault(missing_text, None) is not None:
             raise InputError(
                 f"Column {column.name!r} has the level {missing_text!r}, which would stand for a missing value in "
                 'ONNX. Choose other text for that, as in missing_text="<missing>" (--missing-text).'
             )
-        keys = graph.tensor([*column.levels, missing_text], object)
     else:
         if inexact := [level for level in column.levels if float(level) != level]:
             raise InputError(
                 f"Column {column.name!r} has the level {inexact[0]}, which a float64 input cannot hold. "
                 "Fit on that column as text."
             )
-        keys = graph.tensor([*column.levels, math.nan], np.float64)
-    codes = graph.add(
+        places = dict.fromkeys([math.nan, *missing_codes(column.conventions)])
+        places |= {level: place for place, level in enumerate(column.levels)}
+    return graph.add(
         "LabelEncoder",
         column.name,
         domain=ML,
-        keys_tensor=keys,
-        values_tensor=graph.tensor(range(count + 1), np.int64),
+        keys_tensor=graph.tensor(list(places), object if has_text_levels(column) else np.float64),
+        values_tensor=graph.tensor([count if place is None else place for place in places.values()], np.int64),
         default_tensor=graph.tensor([count + 1], np.int64),
     )
+
+
+def _level_sides(graph: _Graph, column: Column, partitions: list[Any], missing_text: str) -> str:
+    """For each row, its side in each of the ways in which the tree parts one column's levels."""
+    count = len(column.levels)
+    codes = _level_codes(graph, column, missing_text)
     table, places = np.empty((count + 2, len(partitions)), np.float32), {x: at for at, x in enumerate(column.levels)}
     for index, (levels, other, missing) in enumerate(partitions):
         table[:, index], table[count, index] = SIDES[other], SIDES[missing]

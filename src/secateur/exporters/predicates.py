@@ -46,6 +46,10 @@ class Language(ABC):
     def among(self, column: Column, levels: tuple[Label, ...], inside: bool) -> Formula:
         """The value is one of the levels, or else some other."""
 
+    def among_or_missing(self, column: Column, levels: tuple[Label, ...], inside: bool) -> Formula:
+        """As `among`, or else the value is missing."""
+        return self.any_of(self.among(column, levels, inside), self.is_missing(column))
+
     def all_of(self, *terms: Formula) -> Formula:
         """Every term holds."""
         return self.never if self.never in terms else self._join(terms, self.and_word)
@@ -67,6 +71,8 @@ class Language(ABC):
         if question.threshold is None:
             inside = question.other != side
             levels = tuple(x for own in (LEFT, RIGHT) if (own == side) == inside for x in question.levels[own])
+            if levels and question.missing == side:
+                return self.among_or_missing(column, levels, inside)
             if levels or not inside:
                 values = self.among(column, levels, inside) if levels else self.is_present(column)
         elif question.asks_presence:

@@ -1,61 +1,37 @@
 """A tree as the source of a Python function that needs only the standard library."""
 
+import builtins
+import inspect
 import keyword
 import math
 
-import numpy as np
-
+from secateur.data import cells
 from secateur.data.schema import LEVEL_KINDS, TIME_KINDS, Column, Label
 from secateur.errors import InputError
 from secateur.exporters.predicates import Formula, Language
-from secateur.exporters.source import deciding_questions, node_values, tree_of
+from secateur.exporters.source import by_rank, deciding_questions, is_long_order, node_values, shallower_sides, tree_of
 from secateur.fitted import Fit
-from secateur.kernels.layout import LEFT, RIGHT
 from secateur.tree.conditions import describe
 from secateur.tree.tree import Tree
 
-HEADER = '''"""A decision tree, exported by Secateur."""
+HEADER = '''"""A decision tree, exported by Secateur.
 
-import datetime
-import math
-
-
-def _is_missing(value):
-    return value is None or type(value).__name__ == "NAType" or value != value
-'''
-READERS = {
-    "_number": """
-def _number(value):
-    return math.nan if _is_missing(value) else float(value)
-""",
-    "_text": """
-def _text(value):
-    if _is_missing(value):
-        return None
-    if not isinstance(value, str):
-        raise TypeError(f"The tree knows this column's labels as text, but got {value!r}. Convert it to text.")
-    return value
-""",
-    "_code": """
-def _code(value):
-    if isinstance(value, str):
-        word = value.strip().lower()
-        value = word == "true" if word in ("true", "false") else int(word) if word.isdigit() else float(word)
-    return None if _is_missing(value) else value
-""",
-    "_microseconds": """
-def _microseconds(value, kind, zone=None):
-    if _is_missing(value):
-        return math.nan
-    if kind == "time":
-        value = datetime.datetime.fromisoformat(f"1970-01-01 {value}") - datetime.datetime(1970, 1, 1)
-    elif kind != "duration":
-        value = datetime.datetime.fromisoformat(str(value)) - datetime.datetime(1970, 1, 1, tzinfo=zone)
-    return float(value // datetime.timedelta(microseconds=1))
-""",
-}
-# The exported module relies on these, so its function cannot take their place.
-RESERVED = ("datetime", "math", "float", "int", "str", "type", "isinstance", "TypeError", "_is_missing", *READERS)
+The tree is at the end. Before it comes the code with which Secateur itself reads a cell.
+"""'''
+READ_ROW = '''def read_row(row):
+    """Each value as the tree tests it. A missing number or time is NaN, and a missing label is None."""
+    values = {}
+    for name, read in READERS.items():
+        try:
+            values[name] = read(row[name])
+        except CellError as error:
+            error.add_note(f"It is in column {name!r}. Write it as it was in training, or leave it empty.")
+            raise
+    return values'''
+READ_RANK = '''def read_rank(value, matcher):
+    """A level's place in its order. One that training never saw counts as missing."""
+    place = matcher.find(value)
+    return math.nan if place in (None, UNSEEN) else place'''
 
 
 class _Python(Language):
@@ -83,13 +59,35 @@ def _constant(value: Label) -> str:
     return repr(value).replace("inf", "math.inf") if value in (math.inf, -math.inf) else repr(value)
 
 
-def _reader(column: Column) -> tuple[str, str]:
-    """The function that reads a column's value, and its further arguments."""
+def _reader(column: Column) -> str:
+    """An expression for the function that reads a column's cells."""
+    defaults = cells.Conventions._field_defaults
+    given = [f"{name}={value!r}" for name, value in column.conventions._asdict().items() if value != defaults[name]]
+    conventions = f"Conventions({', '.join(given)})"
     if column.kind in TIME_KINDS:
-        return "_microseconds", f", {column.kind!r}" + ", datetime.timezone.utc" * column.utc
+        return f"partial(read_time, conventions={conventions}, kind={column.kind!r}, utc={column.utc})"
     if column.kind == "number":
-        return "_number", ""
-    return "_text" if all(isinstance(level, str) for level in column.levels[:1]) else "_code", ""
+        return f"partial(read_number, conventions={conventions})"
+    matcher = f"LabelMatcher([{', '.join(map(_constant, column.levels))}], {conventions})"
+    return f"partial(read_rank, matcher={matcher})" if is_long_order(column) else f"{matcher}.read"
+
+
+def _reading_code(columns: list[Column]) -> str:
+    """The matcher's source without its docstring, and what applies it to a row."""
+    source = inspect.getsource(cells)
+    imports, matcher = source.split('"""', 2)[2].strip().split("\n\n", 1)
+    readers = [f"    {column.name!r}: {_reader(column)}," for column in columns]
+    parts = [f"{imports}\nfrom functools import partial\n\n{matcher}", "# The tree"]
+    if any(map(is_long_order, columns)):
+        parts.append(READ_RANK)
+    return "\n\n\n".join([*parts, "\n".join(["READERS = {", *readers, "}"]), READ_ROW])
+
+
+def _check_name(name: str) -> None:
+    """Refuse a name for the function that is not one, or that the rest of the module relies on."""
+    taken = {*vars(cells), *vars(builtins), "read_row", "read_rank", "READERS", "partial"}
+    if not str(name).isidentifier() or keyword.iskeyword(name) or name in taken:
+        raise InputError(f'The function cannot be named {name!r}. Give a name such as "predict".')
 
 
 def to_python(
@@ -98,7 +96,7 @@ def to_python(
     """The source of a module whose function `name` takes one row, as a mapping from column names to values.
 
     `output` is "prediction", "leaf" (as `tree.apply`) or "probability": of the class `label`, by default the second
-    of two. The module imports only `datetime` and `math`.
+    of two. The module needs only the standard library, and reads cells, as text or typed, as `predict` does.
 
     >>> import secateur as sc
     >>> fit = sc.fit({"x": [1, 9], "y": [0, 1]}, sc.Classification("y"), growth=sc.Growth(2, 1), select=None)
@@ -109,31 +107,25 @@ def to_python(
     """
     tree = tree_of(tree)
     values, language = node_values(tree, output, label), _Python()
-    if not str(name).isidentifier() or keyword.iskeyword(name) or name in RESERVED:
-        raise InputError(f'The function cannot be named {name!r}. Give a name such as "predict".')
-    readers = {tree.schema[index].name: _reader(tree.schema[index]) for index in tree.routing.columns}
-    used = {reader for reader, _ in readers.values()}
+    _check_name(name)
     lines = [
-        "\n".join([HEADER, *(source for reader, source in READERS.items() if reader in used)]),
-        f"\ndef {name}(row):",
+        f"{HEADER}\n\n{_reading_code([tree.schema[index] for index in tree.routing.columns])}\n\n",
+        f"def {name}(row):",
         f'    """The {output} for one row, given as a mapping from column names to values."""',
-        "    x = {",
-        *(f"        {column!r}: {reader}(row[{column!r}]{more})," for column, (reader, more) in readers.items()),
-        "    }",
+        "    x = read_row(row)",
     ]
-    sizes = np.ones(tree.n_nodes, np.int64)
-    for node in np.flatnonzero(~tree.is_leaf)[::-1]:
-        sizes[node] = sizes[node + 1] + sizes[tree.right[node]]
+    sides = shallower_sides(tree)
     waiting = [(0, "    ")]
     while waiting:
         node, indent = waiting.pop()
         if tree.is_leaf[node]:
             lines.append(f"{indent}return {_constant(values[node])}")
             continue
-        # Only the smaller branch is indented, so that no tree comes near Python's limit of 100 levels.
+        # Only the shallower branch is indented, so that no tree comes near Python's limit of 100 levels.
         children, questions = (node + 1, int(tree.right[node])), deciding_questions(tree, node)
-        side = LEFT if sizes[children[LEFT]] <= sizes[children[RIGHT]] else RIGHT
+        side = sides[node]
         remark = f"  # {describe(questions[0], side)}" if questions[0].column.kind in TIME_KINDS else ""
+        questions = tuple(by_rank(x) if is_long_order(x.column) else x for x in questions)
         lines.append(f"{indent}if {language.goes(questions, side).text}:{remark}")
         waiting += [(children[1 - side], indent), (children[side], indent + "    ")]
     return "\n".join(lines) + "\n"

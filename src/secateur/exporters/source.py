@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from secateur.data.schema import Label
+import numpy as np
+
+from secateur.data.schema import MANY_LEVELS, Column, Label
 from secateur.errors import InputError, check_choice
 from secateur.fitted import Fit
-from secateur.kernels.layout import UNDECIDED
+from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.tasks.classification import ClassOutcome
 from secateur.tree.conditions import Question, split_at
 from secateur.tree.tree import Tree
@@ -49,3 +51,27 @@ def deciding_questions(tree: Tree, node: int) -> tuple[Question, ...]:
     last = split.questions[-1]
     missing, other = (split.fallback if side == UNDECIDED else side for side in (last.missing, last.other))
     return (*split.questions[:-1], replace(last, missing=missing, other=other))
+
+
+def is_long_order(column: Column) -> bool:
+    """Whether a column is ordered, and has too many levels to list them at each of its splits."""
+    return column.kind == "ordered" and len(column.levels) > MANY_LEVELS
+
+
+def by_rank(question: Question) -> Question:
+    """A question about an ordered column, asked of the level's place in the order. An unseen level has no place."""
+    cut = len(question.levels[question.below])
+    return Question(Column(question.column.name), question.missing, float(cut), question.below)
+
+
+def shallower_sides(tree: Tree) -> list[int]:
+    """For each node, the side to nest so that code with one branch nested and the other following is least deep.
+
+    The depth is then the tree's Strahler number, which grows by one only when the leaves double.
+    """
+    depths, sides = [0] * tree.n_nodes, [LEFT] * tree.n_nodes
+    for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
+        left, right = depths[node + 1], depths[tree.right[node]]
+        sides[node] = LEFT if left <= right else RIGHT
+        depths[node] = max(left, right) + (left == right)
+    return sides

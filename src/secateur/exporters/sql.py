@@ -1,20 +1,23 @@
 """A tree as one SQL expression."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 
 from secateur.data.schema import Label
 from secateur.errors import InputError, suggestion
 from secateur.exporters.dialects import dialect_name
 from secateur.exporters.predicates import Formula
-from secateur.exporters.source import deciding_questions, node_values, tree_of
+from secateur.exporters.source import by_rank, deciding_questions, is_long_order, node_values, shallower_sides, tree_of
 from secateur.exporters.sql_language import Sql
+from secateur.exporters.sql_readings import Readings
 from secateur.fitted import Fit
-from secateur.kernels.layout import LEFT
 from secateur.tree.conditions import Question
 from secateur.tree.tree import Tree
 
 MAX_CHARACTERS = 200_000_000
-Turn = tuple[tuple[Question, ...], Formula]
+TSQL_MAX_TERMS = 65_535  # names and constants in one expression; past it SQL Server gives error 8632
+_TSQL_TERM = re.compile(r"'(?:[^']|'')*'|\[(?:[^\]]|\]\])*\]|\b\d[\d.]*(?:e[-+]?\d+)?")
+Splits = dict[int, tuple[Question, ...]]
 
 
 def to_sql(
@@ -45,32 +48,75 @@ def to_sql(
         if name not in known:
             raise InputError(f"rename names {name!r}, which is not a column of the tree. {suggestion(name, known)}")
     language = Sql(dialect_name(dialect), {name: str(rename.get(name, name)) for name in tree.features})
-    # Leaves come left first, so a row that comes to an arm has failed every arm to its left. What remains to be
-    # tested is the left turns on the way to the leaf, and the last leaf has none.
-    lines, size = ["CASE"], 0
-    waiting: list[tuple[int, list[Turn]]] = [(0, [])]
-    while waiting:
-        node, turns = waiting.pop()
-        if not tree.is_leaf[node]:
-            questions = deciding_questions(tree, node)
-            needed = [turn for turn in turns if not _implies(questions, turn[0])]
-            waiting += [(tree.right[node], turns), (node + 1, [*needed, (questions, language.goes(questions, LEFT))])]
-        elif turns:
-            condition = language.all_of(*(formula for _, formula in turns))
-            lines.append(f"  WHEN {condition.text} THEN {language.value(values[node])}")
-            if (size := size + len(lines[-1])) > MAX_CHARACTERS:
-                raise InputError(
-                    f"This tree's SQL would pass the limit of {MAX_CHARACTERS:,} characters. Prune the tree, or "
-                    "export it as Python or ONNX."
-                )
-    last = language.value(values[-1])
-    return last if tree.n_nodes == 1 else "\n".join([*lines, f"  ELSE {last}", "END"])
+    splits = {node: deciding_questions(tree, node) for node in range(tree.n_nodes) if not tree.is_leaf[node]}
+    readings = Readings(language)
+    splits = _read_columns(readings, splits)
+    lines, size = [], 0
+    for line in _Cases(tree, language, splits, values).lines(readings.refusals):
+        lines.append(line)
+        size += len(line)
+        if size > MAX_CHARACTERS:
+            _refuse_size(f"the limit of {MAX_CHARACTERS:,} characters")
+    text = readings.around("\n".join(lines))
+    if language.name == "tsql" and len(_TSQL_TERM.findall(text)) > TSQL_MAX_TERMS:
+        _refuse_size(f"SQL Server's limit of {TSQL_MAX_TERMS:,} names and constants in one expression")
+    return text
 
 
-def _implies(later: tuple[Question, ...], earlier: tuple[Question, ...]) -> bool:
-    """Whether every row that one node sends left is under a looser threshold that another sends left."""
-    tight, loose = later[0], earlier[0]
-    if len(later) > 1 or tight.column is not loose.column or tight.threshold is None or loose.threshold is None:
-        return False
-    within = tight.below == loose.below == LEFT and tight.threshold <= loose.threshold
-    return within and (tight.missing != LEFT or loose.missing == LEFT)
+def _refuse_size(limit: str) -> None:
+    raise InputError(f"This tree's SQL would pass {limit}. Prune the tree, or export it as Python or ONNX.")
+
+
+def _read_columns(readings: Readings, splits: Splits) -> Splits:
+    """Add each column's reading. An ordered column of many levels is read as a rank, so no node lists its levels."""
+    asked: dict[str, list[Question]] = {}
+    for split in splits.values():
+        for question in split:
+            asked.setdefault(question.column.name, []).append(question)
+    ranked = set()
+    for name, questions in asked.items():
+        column = questions[0].column
+        readings.add(column, [question.threshold for question in questions if question.threshold is not None])
+        if is_long_order(column) and readings.sql.dialect.binding:
+            readings.add_rank(column, {len(question.levels[question.below]) for question in questions})
+            ranked.add(name)
+    return {node: tuple(by_rank(x) if x.column.name in ranked else x for x in split) for node, split in splits.items()}
+
+
+class _Cases:
+    """Each node is an arm of a CASE. One child is the arm's result, and the arms that follow are the other child."""
+
+    def __init__(self, tree: Tree, language: Sql, splits: Splits, values: list[Label]) -> None:
+        self.tree, self.language, self.splits, self.values = tree, language, splits, values
+        self.sides = shallower_sides(tree)
+
+    def lines(self, first_arms: list[str]) -> Iterator[str]:
+        if 0 in self.splits:
+            yield "CASE"
+            yield from (f"  {arm}" for arm in first_arms)
+            yield from self._arms(0, 1, ())
+            yield "END"
+        else:
+            yield self._value(0)
+
+    def _value(self, leaf: int) -> str:
+        return self.language.value(self.values[leaf])
+
+    def _arms(self, node: int, depth: int, turns: tuple[Formula, ...]) -> Iterator[str]:
+        """The arms for a branch. Where no further CASE may be nested, they repeat the `turns` that lead to it."""
+        indent = "  " * depth
+        while node in self.splits:
+            side, children = self.sides[node], (node + 1, int(self.tree.right[node]))
+            taken = (*turns, self.language.goes(self.splits[node], side))
+            start = f"{indent}WHEN {self.language.all_of(*taken).text} THEN"
+            if children[side] not in self.splits:
+                yield f"{start} {self._value(children[side])}"
+            elif depth < self.language.dialect.deepest_case:
+                yield f"{start} CASE"
+                yield from self._arms(children[side], depth + 1, ())
+                yield f"{indent}END"
+            else:
+                yield from self._arms(children[side], depth, taken)
+            node = children[1 - side]
+        start = f"WHEN {self.language.all_of(*turns).text} THEN" if turns else "ELSE"
+        yield f"{indent}{start} {self._value(node)}"

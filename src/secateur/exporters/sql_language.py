@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from typing import NoReturn
@@ -15,6 +15,7 @@ from secateur.data.schema import MICROSECONDS_PER_DAY, Column, Label
 from secateur.errors import InputError
 from secateur.exporters.dialects import DIALECTS
 from secateur.exporters.predicates import Formula, Language
+from secateur.exporters.spellings import Match, Spellings, has_text_levels, missing_words, spellings_of
 
 POSTGRES_NAME_BYTES = 63
 LARGEST_SHIFT = 62  # of a power of two that is an integer to SQLite
@@ -28,8 +29,10 @@ class Sql(Language):
     def __init__(self, name: str, names: Mapping[str, str]) -> None:
         self.name, self.dialect = name, DIALECTS[name]
         self._generator = sqlglot.Dialect.get_or_raise(name).generator()
-        self._columns = {column: self._identifier(own) for column, own in names.items()}
-        self._levels: dict[tuple[str, Label], str] = {}
+        self.identifiers = {column: self._identifier(own) for column, own in names.items()}
+        self.columns = dict(self.identifiers)  # the expression that gives each column's value
+        self._labels: dict[str, Spellings] = {}
+        self._texts: dict[tuple[Match, str], str] = {}
         seen: dict[bytes, str] = {}
         for own in names.values():
             key = (own if self.dialect.names_keep_case else own.lower()).encode()
@@ -39,12 +42,17 @@ class Sql(Language):
             seen[key] = own
 
     def is_missing(self, column: Column) -> Formula:
-        name = self._columns[column.name]
-        null = Formula(f"{name} IS NULL")
-        return self.any_of(null, Formula(self.dialect.is_nan.format(name))) if self._may_be_nan(column) else null
+        null = Formula(f"{self.columns[column.name]} IS NULL")
+        if self.matches_text(column):
+            return self.any_of(null, *self._text_tests(column, self._spellings(column).missing, "IN"))
+        if self._may_be_nan(column):
+            return self.any_of(null, Formula(self.dialect.is_nan.format(self._number(column))))
+        return null
 
     def is_present(self, column: Column) -> Formula:
-        return self._unless_nan(column, Formula(f"{self._columns[column.name]} IS NOT NULL"))
+        if self.matches_text(column) and self._spellings(column).missing:
+            return self.among(column, (), inside=False)
+        return self._unless_nan(column, Formula(f"{self.columns[column.name]} IS NOT NULL"))
 
     def compare(self, column: Column, threshold: float, below: bool) -> Formula:
         if threshold == math.inf and not self.dialect.infinity:
@@ -53,20 +61,42 @@ class Sql(Language):
             template, value = self.dialect.number_column, self.value(threshold)
         else:
             template, value = self._moment(column, threshold)
-        operand = exp.Var(this=template.format(self._columns[column.name]))
+        operand = exp.Var(this=template.format(self.columns[column.name]))
         test = Formula(self._render((exp.LT if below else exp.GTE)(this=operand, expression=exp.Var(this=value))))
         return test if below else self._unless_nan(column, test)
 
     def among(self, column: Column, levels: tuple[Label, ...], inside: bool) -> Formula:
-        text, name = isinstance(levels[0], str), self._columns[column.name]
-        for level in levels:
-            if (column.name, level) not in self._levels:
-                self._levels[column.name, level] = (self.dialect.text_value if text else "{}").format(self.value(level))
-        operand = self.dialect.exact_text.format(name) if text else name
-        test = Formula(
-            f"{operand} {'IN' if inside else 'NOT IN'} ({', '.join(self._levels[column.name, x] for x in levels)})"
-        )
+        if self.matches_text(column):
+            spellings = self._spellings(column)
+            keys = [key for level in levels for key in spellings.of_level[level]]
+            if inside:
+                return self.any_of(*self._text_tests(column, keys, "IN"))
+            return self.all_of(*self._text_tests(column, [*keys, *spellings.missing], "NOT IN"))
+        listed = ", ".join(map(self.value, levels))
+        test = Formula(f"{self.columns[column.name]} {'IN' if inside else 'NOT IN'} ({listed})")
         return test if inside else self._unless_nan(column, test)
+
+    def among_or_missing(self, column: Column, levels: tuple[Label, ...], inside: bool) -> Formula:
+        if not self.matches_text(column):
+            return super().among_or_missing(column, levels, inside)
+        spellings = self._spellings(column)
+        keys = [key for level in levels for key in spellings.of_level[level]]
+        null = Formula(f"{self.columns[column.name]} IS NULL")
+        if inside:
+            return self.any_of(*self._text_tests(column, [*keys, *spellings.missing], "IN"), null)
+        return self.any_of(self.all_of(*self._text_tests(column, keys, "NOT IN")), null)
+
+    def matches_text(self, column: Column) -> bool:
+        """Whether a column's levels are found by their spelling, rather than as numbers or truth values."""
+        if column.kind == "boolean":
+            # SQLite and MySQL have no truth values, and would take the word "true" for 0.
+            return self.name in ("sqlite", "mysql") or not column.conventions.plain or bool(missing_words(column))
+        return has_text_levels(column)
+
+    def among_texts(self, operand: str, match: Match, texts: Iterable[str], operator: str = "IN") -> Formula:
+        """A test of whether text is one of `texts`, once it is trimmed and lowered as `match` says."""
+        listed = ", ".join(dict.fromkeys(self._key(match, text) for text in texts))
+        return Formula(f"{self.dialect.exact_text.format(self._as_key(match, operand))} {operator} ({listed})")
 
     def value(self, value: Label) -> str:
         """A label or a number as a constant."""
@@ -82,6 +112,36 @@ class Sql(Language):
     def _refuse(self, what: str, remedy: str = "Export it for another database, or as Python or ONNX.") -> NoReturn:
         raise InputError(f"{self.dialect.title} cannot {what}, which this tree needs. {remedy}")
 
+    def _spellings(self, column: Column) -> Spellings:
+        if column.name not in self._labels:
+            self._labels[column.name] = spellings_of(column, retyped=self.name == "duckdb")
+        return self._labels[column.name]
+
+    def _text_tests(self, column: Column, keys: list[tuple[Match, str]], operator: str) -> list[Formula]:
+        by_match = {match: [text for own, text in keys if own is match] for match in Match}
+        name = self.columns[column.name]
+        return [self.among_texts(name, match, texts, operator) for match, texts in by_match.items() if texts]
+
+    def _as_key(self, match: Match, operand: str) -> str:
+        text = self.dialect.as_text.format(operand)
+        if match is Match.EXACT:
+            return text
+        trimmed = self.dialect.trim.format(text)
+        return trimmed if match is Match.TRIMMED else f"LOWER({trimmed})"
+
+    def _key(self, match: Match, text: str) -> str:
+        """A spelling as the constant that `_as_key` makes of it."""
+        if (match, text) not in self._texts:
+            if match is Match.LOWERED and any(x != x.lower() for x in text if not x.isascii()):
+                constant = self._as_key(match, self.value(text))  # databases differ on which letters have a case
+            else:
+                constant = self.value(match.key(text))
+            self._texts[match, text] = self.dialect.text_value.format(constant)
+        return self._texts[match, text]
+
+    def _number(self, column: Column) -> str:
+        return self.dialect.number_column.format(self.columns[column.name])
+
     def _may_be_nan(self, column: Column) -> bool:
         numeric = column.kind == "number" or any(not isinstance(level, str | bool) for level in column.levels[:1])
         return numeric and bool(self.dialect.is_nan)
@@ -89,7 +149,7 @@ class Sql(Language):
     def _unless_nan(self, column: Column, test: Formula) -> Formula:
         if not self._may_be_nan(column):
             return test
-        return self.all_of(test, Formula(self.dialect.is_not_nan.format(self._columns[column.name])))
+        return self.all_of(test, Formula(self.dialect.is_not_nan.format(self._number(column))))
 
     def _identifier(self, name: str) -> str:
         # Spark puts a setting's value in place of ${...} before it parses anything.

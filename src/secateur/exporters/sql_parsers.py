@@ -1,0 +1,195 @@
+"""Numbers and dates as people write them, read in SQL.
+
+Each parser takes only the spellings on which it is sure to agree with `data/cells.py`. Any other gives NULL.
+"""
+
+import re
+from abc import ABC, abstractmethod
+
+from secateur.data import cells
+from secateur.data.schema import TIME_KINDS, Column
+from secateur.exporters.sql_language import Sql
+
+# Marks that the matcher takes for a space, a minus sign or an apostrophe.
+FANCY_MARKS, PLAIN_MARKS = "\t\u00a0\u2007\u2009\u202f\u3000−–’", "      --'"
+# A whole number, by the decimal mark. While that is unknown, 1,200 could be either of two numbers.
+WHOLE = {
+    "point": r"\d+|[1-9]\d{0,2}(([,' ]\d{3})+|(,\d\d)+,\d{3})",
+    "comma": r"\d+|[1-9]\d{0,2}([.' ]\d{3})+",
+    None: r"\d+|[1-9]\d{0,2}([' ]\d{3})+",
+}
+MONTH = cells.MONTH_NAME.replace("?P<name>", "")
+YEAR, DAY = r"(\d{4}|\d\d)", r"(\d\d?)(?:st|nd|rd|th)?"
+# Each way to write a date, and how it becomes year|month|day|. The time of day, if any, follows.
+DATE_REWRITES = (
+    (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
+    (r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", r"\1|\2|\3|"),
+    (rf"^{DAY}[-/. ]*{MONTH}[-/., ]*{YEAR}", r"\3|\2|\1|"),
+    (rf"^{MONTH}[-/. ]+{DAY}[-/, ]+{YEAR}", r"\3|\1|\2|"),
+    (r"^(\d{4})(\d\d)(\d\d)", r"\1|\2|\3|"),
+    (r"^((?:19|20)\d\d)[-/](\d\d)$", r"\1|\2|1|"),
+    (r"^(\d\d?)/((?:19|20)\d\d)$", r"\2|\1|1|"),
+    (rf"^{MONTH}[-. ]+(\d{{4}})$", r"\2|\1|1|"),
+)
+DATE = rf"(?P<year>\d+)\|(?P<month>\w+)\|(?P<day>\d+)\|(?:(?:t|,? +|:){cells.CLOCK}{cells.ZONE})?"
+
+
+class Parser(ABC):
+    """Reads one column in two steps, so that the first is written once however often the second uses it."""
+
+    def __init__(self, sql: Sql, column: Column) -> None:
+        self.sql, self.column, self.conventions = sql, column, column.conventions
+
+    def prepare(self, name: str) -> str:
+        """The cell, cleaned or taken apart."""
+        return f"TRIM({self.sql.dialect.as_text.format(name)})"
+
+    @abstractmethod
+    def arms(self, name: str, text: str) -> list[str]:
+        """The arms of a CASE that gives the value, from the column itself or from its prepared `text`."""
+
+
+class Numbers(Parser):
+    """For DuckDB and PostgreSQL, which have regular expressions."""
+
+    def prepare(self, name: str) -> str:
+        quote, unit = self.sql.value, self.conventions.unit
+        text = f"TRANSLATE({self.sql.dialect.as_text.format(name)}, {quote(FANCY_MARKS)}, {quote(PLAIN_MARKS)})"
+        if unit and unit != "%":
+            pattern = re.escape(unit) + ("" if re.fullmatch(cells.CURRENCY, unit) else "s*")
+            text = f"REGEXP_REPLACE({text}, {quote(_zero(unit))}, '0')"
+            text = f"REGEXP_REPLACE({text}, {quote(_beside(pattern))}, '\\1\\2')"
+        return f"TRIM({text})"
+
+    def arms(self, name: str, text: str) -> list[str]:
+        quote, conventions = self.sql.value, self.conventions
+        mark = "," if conventions.decimal == "comma" else "."
+        whole = f"({WHOLE[conventions.decimal]})"
+        sign = " *%" if conventions.unit == "%" else ""
+        digits = rf"({whole}([{mark}]\d+)?|[{mark}]\d+)"
+        exponent = "" if sign else r"([eE][-+]?\d\d?)?"
+        forms = [rf"[-+]? *{digits}{exponent}{sign}", rf"\( *{digits}{sign} *\)", rf"{whole}[{mark}]\d+{sign} *-"]
+        bare = f"REGEXP_REPLACE({text}, {quote(f'^[-+]|-$|[^-0-9eE{mark}]')}, '', 'g')"
+        if mark == ",":
+            bare = f"REPLACE({bare}, ',', '.')"
+        if sign and conventions.percent == "fraction":
+            bare += " || 'e-2'"  # dividing by 100 would round twice
+        negative = self._finds(text, "^[-(]|-$")
+        # Zero needs no percent sign.
+        valid = self._finds(text, f"^({'|'.join(forms)}{'|0' if sign else ''})$")
+        return [
+            f"WHEN NOT ({self.sql.dialect.holds_text.format(name)}) THEN CAST({name} AS FLOAT8)",
+            f"WHEN {valid}\n    THEN CAST({bare} AS FLOAT8) * CASE WHEN {negative} THEN -1 ELSE 1 END",
+        ]
+
+    def _finds(self, text: str, pattern: str) -> str:
+        template = "REGEXP_MATCHES({}, {})" if self.sql.name == "duckdb" else "{} ~ {}"
+        return template.format(text, self.sql.value(pattern))
+
+
+def _zero(unit: str) -> str:
+    """A pattern for the accounting format's zero, as in $ -."""
+    return f"^ *({re.escape(unit)} *-|- *{re.escape(unit)}) *$"
+
+
+def _beside(unit: str) -> str:
+    """A pattern for a unit that has no digit before it, or none after it, with what stands on either side."""
+    return rf"^([-+( ]*){unit} *|{unit}([-) ]*)$"
+
+
+class SqliteNumbers(Parser):
+    """SQLite has no patterns with which to check thousands marks, so it reads the numbers that have none."""
+
+    def prepare(self, name: str) -> str:
+        text, unit = f"TRIM({name})", self.sql.value(self.conventions.unit)
+        if self.conventions.unit == "%":
+            suffix = "'e-2'" if self.conventions.percent == "fraction" else "''"
+            text = f"CASE WHEN {text} GLOB '*%' THEN RTRIM({name}, ' %') || {suffix} ELSE 'no sign' END"
+        elif self.conventions.unit:
+            length = len(self.conventions.unit)
+            text = (
+                f"CASE {unit} WHEN SUBSTR({text}, 1, {length}) THEN SUBSTR({text}, {length + 1}) "
+                f"WHEN SUBSTR({text}, -{length}) THEN SUBSTR({text}, 1, LENGTH({text}) - {length}) ELSE {text} END"
+            )
+        return f"REPLACE(REPLACE({text}, '.', 'point'), ',', '.')" if self.conventions.decimal == "comma" else text
+
+    def arms(self, name: str, text: str) -> list[str]:
+        # The comparison makes a number of the text only if all of it is one, whereas the cast takes what it can.
+        return [
+            f"WHEN TYPEOF({name}) <> 'text' THEN {name}",
+            f"WHEN CAST({text} AS REAL) = {text} THEN CAST({text} AS REAL)",
+        ]
+
+
+class SqliteTimes(Parser):
+    """SQLite holds times as text, and only ISO text is in order."""
+
+    def arms(self, name: str, text: str) -> list[str]:
+        start = "[0-9][0-9]:[0-9][0-9]*" if self.column.kind == "time" else "[0-9][0-9][0-9][0-9]-*"
+        return [f"WHEN {text} GLOB '{start}' AND DATETIME({text}) IS NOT NULL THEN {text}"]
+
+
+class DuckdbTimes(Parser):
+    """Takes the text apart into a record of fields, and adds them up."""
+
+    def prepare(self, name: str) -> str:
+        quote = self.sql.value
+        text = f"LOWER(TRIM(TRANSLATE(CAST({name} AS TEXT), {quote(FANCY_MARKS[:6])}, '      ')))"
+        pattern = cells.SPAN
+        if self.column.kind in ("date", "datetime"):
+            pattern, order = DATE, self.conventions.date_order
+            marks = "[-/.]" if order else "[.]"
+            numeric = (
+                rf"^(\d\d?){marks} ?(\d\d?){marks} ?{YEAR}",
+                r"\3|\1|\2|" if order == "month-first" else r"\3|\2|\1|",
+            )
+            for written, normal in (*DATE_REWRITES, numeric):
+                text = f"{text}\n      .REGEXP_REPLACE({quote(written)}, {quote(normal)})"
+        names = ", ".join(map(quote, re.compile(pattern).groupindex))
+        return f"{text}\n      .REGEXP_EXTRACT({quote(f'^{pattern}$')}, [{names}])"
+
+    def arms(self, name: str, text: str) -> list[str]:
+        def whole(field: str) -> str:
+            return f"CAST('0' || {text}.{field} AS BIGINT)"
+
+        kind = "instant" if self.column.utc else self.column.kind
+        hour = whole("hour")
+        hour = f"IF({text}.half = '' OR {hour} > 12, {hour}, MOD({hour}, 12) + IF({text}.half = 'pm', 12, 0))"
+        clock = (
+            f"TO_HOURS({hour})\n      + TO_MINUTES({whole('minute')}) + TO_SECONDS({whole('second')})"
+            f" + TO_MICROSECONDS(CAST(RPAD({text}.fraction, 6, '0') AS BIGINT))"
+        )
+        if kind == "duration":
+            sign = f"IF({text}.minus = '', 1, -1)"
+            valid = f"{text}.hour <> ''"
+            value = f"TO_HOURS(24 * {sign} * {whole('days')}) + IF({text}.days = '', {sign}, 1) * ({clock})"
+        elif kind == "time":
+            valid = f"{text}.hour <> '' AND {text}.minus || {text}.days = '' AND {whole('hour')} < 24"
+            value = f"TIME '00:00' + {clock}"
+        else:
+            first = self.conventions.first_year or cells.USUAL_FIRST_YEAR
+            year = f"IF(LENGTH({text}.year) = 2, {first} + MOD({whole('year')} + {-first % 100}, 100), {whole('year')})"
+            month = (
+                f"COALESCE(TRY_CAST({text}.month AS INT), LIST_POSITION({list(cells.MONTHS)}, LEFT({text}.month, 3)))"
+            )
+            valid = f"{whole('hour')} < 24 AND {text}.zone || {text}.sign {'<>' if self.column.utc else '='} ''"
+            if self.conventions.first_year is None:
+                unclear = cells.UNCLEAR_YEARS
+                valid += f" AND {whole('year')} NOT BETWEEN {unclear[0]} AND {unclear[-1]}"
+            value = f"TRY(MAKE_DATE({year},\n      {month},\n      {whole('day')}))\n      + {clock}"
+            if self.column.utc:
+                offset = f"IF({text}.sign = '-', -1, 1) * (60 * {whole('zone_hour')} + {whole('zone_minute')})"
+                value = f"TIMEZONE('UTC', {value}\n      - TO_MINUTES({offset}))"
+        typed = self.sql.dialect.time_columns[kind].format(name)
+        return [
+            f"WHEN TYPEOF({name}) SIMILAR TO 'DATE|TIME.*|INTERVAL' THEN {typed}",
+            f"WHEN {valid}\n    THEN {value}",
+        ]
+
+
+def parser_for(sql: Sql, column: Column) -> Parser | None:
+    """The parser for a column in this dialect, or None if the database must hold typed values."""
+    parsers: dict[str, type[Parser]] = {"duckdb": Numbers, "postgres": Numbers, "sqlite": SqliteNumbers}
+    if column.kind in TIME_KINDS:
+        parsers = {"duckdb": DuckdbTimes, "sqlite": SqliteTimes}
+    return parsers[sql.name](sql, column) if sql.name in parsers else None
