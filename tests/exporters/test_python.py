@@ -42,14 +42,17 @@ def test_every_spelling_of_missing(absent):
 
 
 def test_a_value_that_could_be_misread_is_an_error():
-    score = function_of(grow({"x": ["1", "2"], "y": [0, 1]}, sc.Classification("y")), name="score")
-    with pytest.raises(TypeError, match="as text"):
+    tree = grow({"x": ["a", "b"], "y": [0, 1]}, sc.Classification("y"))
+    score = function_of(tree, name="score")
+    with pytest.raises(sc.InputError, match="labels such as 'a'"):
+        tree.predict({"x": [2]})
+    with pytest.raises(ValueError, match="such as 'a'"):
         score({"x": 2})
     with pytest.raises(KeyError):
         score({"X": "2"})
 
 
-@pytest.mark.parametrize("name", ["two words", "class", "math", "_number"])
+@pytest.mark.parametrize("name", ["two words", "class", "math", "read_number", "read_row", "float"])
 def test_unusable_names(name):
     with pytest.raises(sc.InputError, match="cannot be named"):
         sc.to_python(grow({"x": [1, 2], "y": [0, 1]}, sc.Classification("y")), name=name)

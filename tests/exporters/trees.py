@@ -105,7 +105,7 @@ def random_case(task, missing):
 def edge_values(column, threshold):
     """Values of a column at and beside a threshold, or else labels that the tree never saw."""
     if column.levels:
-        unseen = {TEXT: ["A", "a  ", "IT'S", "new"], "grade": ["LOW"], "code": [3.0, -0.0], "flag": []}
+        unseen = {TEXT: ["A", "its", "new"], "grade": ["lowest"], "code": [3.0, -0.0], "flag": []}
         return [*unseen[column.name], *column.levels[:2]]
     if column.kind == "number":
         if column.name == "whole":
@@ -151,3 +151,25 @@ def chain(depth, leftward=True, columns=1):
     tree = replace(small, parent=parent.astype(np.int32), risk=np.zeros(n_nodes), sums=sums, rules=rules, source=None)
     check_tree(tree)
     return tree, pd.DataFrame(dict.fromkeys(names, np.append(np.arange(depth + 1.0), np.nan)))
+
+
+def with_surrogates(leaves):
+    """A bushy tree of exactly so many leaves whose splits have surrogates, and its rows."""
+    random = np.random.default_rng(0)
+    values = random.normal(size=(4000, 1)) + 0.3 * random.normal(size=(4000, 8))
+    frame = pd.DataFrame(values).add_prefix("x").mask(random.random(values.shape) < 0.15)
+    tree = grow(frame.assign(y=values.sum(axis=1)), sc.Regression("y"), max_depth=10, missing="surrogates")
+    inner = np.flatnonzero(~tree.is_leaf)
+    kept = inner[np.argsort(tree.depths[inner], kind="stable")[: leaves - 1]]
+    return tree.pruned(np.isin(np.arange(tree.n_nodes), kept)), frame
+
+
+def long_order(levels, missing="learn", depth=30):
+    """A tree on an ordered column of many levels and a number, and its rows, some with an unseen or missing level."""
+    random = np.random.default_rng(levels)
+    names = [f"step {number}" for number in random.permutation(levels)]
+    ranks = np.arange(levels)
+    order = pd.Categorical.from_codes(np.where(ranks % 17 == 3, -1, ranks), names, ordered=True)
+    frame = pd.DataFrame({"order": order, "x": ranks + random.normal(size=levels) * levels / 5})
+    tree = grow(frame.assign(y=ranks * 1.0), sc.Regression("y"), ["order", "x"], max_depth=depth, missing=missing)
+    return tree, frame.assign(order=frame["order"].astype(object).mask(ranks % 19 == 5, "unseen"))

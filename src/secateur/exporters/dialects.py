@@ -51,6 +51,11 @@ _STANDARD_TIMES = _casts(date="DATE", datetime="TIMESTAMP", time="TIME") | {
 _SQLITE_INSTANT = (
     "(DATETIME(SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')) || RTRIM(SUBSTR({0}, 20), 'Z'))"
 )
+# Microseconds since 1970. The cast drops the fraction of a second, which is put back. UNIX_TIMESTAMP would keep it,
+# but would also take a DATETIME column, in the session's zone, where the cast refuses one.
+_MYSQL_INSTANT = (
+    "TIMESTAMPDIFF(SECOND, '1970-01-01', CAST({0} AT TIME ZONE '+00:00' AS DATETIME(6))) * 1000000 + MICROSECOND({0})"
+)
 _DUCKDB_TIMES = {
     "date": "TIMESTAMP",
     "datetime": "TIMESTAMP",
@@ -101,10 +106,9 @@ DIALECTS = {
         "MySQL",
         "CONVERT({} USING utf8mb4)",
         "CAST({} AS BINARY)",
-        # A cast AT TIME ZONE drops the fraction of a second, so instants are compared as microseconds since 1970.
         _casts(date="DATE", datetime="DATETIME(6)", time="TIME(6)")
         | {"instant": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', '{}')"},
-        {"instant": "UNIX_TIMESTAMP({}) * 1000000"},
+        {"instant": _MYSQL_INSTANT},
         holds_text="CHARSET({}) <> 'binary'",
     ),
     "tsql": Dialect(

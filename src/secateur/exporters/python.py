@@ -28,10 +28,16 @@ READ_ROW = '''def read_row(row):
             error.add_note(f"It is in column {name!r}. Write it as it was in training, or leave it empty.")
             raise
     return values'''
-READ_RANK = '''def read_rank(value, matcher):
-    """A level's place in its order. One that training never saw counts as missing."""
+READ_LABEL = '''def read_label(value, matcher, as_rank=False):
+    """The level that a cell stands for, or its place in their order. An unseen level has no place."""
     place = matcher.find(value)
-    return math.nan if place in (None, UNSEEN) else place'''
+    if place == UNSEEN and isinstance(value, str) != matcher.are_text:
+        words = matcher.levels if matcher.are_text else [value]
+        if words and all(as_number(word) is None for word in words):
+            raise CellError(value, f"is unlike the labels that the tree was grown on, such as {matcher.levels[0]!r}")
+    if as_rank:
+        return math.nan if place in (None, UNSEEN) else place
+    return matcher.read(value)'''
 
 
 class _Python(Language):
@@ -69,7 +75,7 @@ def _reader(column: Column) -> str:
     if column.kind == "number":
         return f"partial(read_number, conventions={conventions})"
     matcher = f"LabelMatcher([{', '.join(map(_constant, column.levels))}], {conventions})"
-    return f"partial(read_rank, matcher={matcher})" if is_long_order(column) else f"{matcher}.read"
+    return f"partial(read_label, matcher={matcher}{', as_rank=True' if is_long_order(column) else ''})"
 
 
 def _reading_code(columns: list[Column]) -> str:
@@ -78,14 +84,14 @@ def _reading_code(columns: list[Column]) -> str:
     imports, matcher = source.split('"""', 2)[2].strip().split("\n\n", 1)
     readers = [f"    {column.name!r}: {_reader(column)}," for column in columns]
     parts = [f"{imports}\nfrom functools import partial\n\n{matcher}", "# The tree"]
-    if any(map(is_long_order, columns)):
-        parts.append(READ_RANK)
+    if any(column.kind in LEVEL_KINDS for column in columns):
+        parts.append(READ_LABEL)
     return "\n\n\n".join([*parts, "\n".join(["READERS = {", *readers, "}"]), READ_ROW])
 
 
 def _check_name(name: str) -> None:
     """Refuse a name for the function that is not one, or that the rest of the module relies on."""
-    taken = {*vars(cells), *vars(builtins), "read_row", "read_rank", "READERS", "partial"}
+    taken = {*vars(cells), *vars(builtins), "read_row", "read_label", "READERS", "partial"}
     if not str(name).isidentifier() or keyword.iskeyword(name) or name in taken:
         raise InputError(f'The function cannot be named {name!r}. Give a name such as "predict".')
 

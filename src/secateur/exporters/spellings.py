@@ -62,6 +62,10 @@ def spellings_of(column: Column, retyped: bool) -> Spellings:
     alike: dict[str, list[str]] = {}
     for text in [*known, *cells.MISSING_AS_SPELLED]:
         alike.setdefault(_loosest_key(text), []).append(text)
+
+    def all_mean(place: int | None, texts: list[str]) -> bool:
+        return all((known[text] if text in known else matcher.find(text)) == place for text in set(texts))
+
     found = Spellings({level: [] for level in column.levels}, [])
     for text, place in known.items():
         trimmed = text.strip(" ")
@@ -71,10 +75,8 @@ def spellings_of(column: Column, retyped: bool) -> Spellings:
         # Upper case can change the letters, as it makes SS of ß. A database would not take that for the same text.
         recased = [other for other in recased if other in rivals or other.lower() == trimmed.lower()]
         match = Match.EXACT
-        if all(known.get(other, matcher.find(other)) == place for other in padded):
-            match = Match.TRIMMED
-            if all(known.get(other, matcher.find(other)) == place for other in recased):
-                match = Match.LOWERED
+        if all_mean(place, padded):
+            match = Match.LOWERED if all_mean(place, recased) else Match.TRIMMED
         if place is None:
             found.missing.append((match, text))
         else:

@@ -31,6 +31,8 @@ DATE_REWRITES = (
     (r"^(\d\d?)/((?:19|20)\d\d)$", r"\2|\1|1|"),
     (rf"^{MONTH}[-. ]+(\d{{4}})$", r"\2|\1|1|"),
 )
+SLASHED = rf"^(\d\d?)[-/](\d\d?)[-/]{YEAR}"
+DOTTED = (r"^(\d\d?)\. ?(\d\d?)\. ?(\d{4})", r"^(\d\d)\.(\d\d)\.(\d\d)")
 DATE = rf"(?P<year>\d+)\|(?P<month>\w+)\|(?P<day>\d+)\|(?:(?:t|,? +|:){cells.CLOCK}{cells.ZONE})?"
 
 
@@ -55,10 +57,8 @@ class Numbers(Parser):
     def prepare(self, name: str) -> str:
         quote, unit = self.sql.value, self.conventions.unit
         text = f"TRANSLATE({self.sql.dialect.as_text.format(name)}, {quote(FANCY_MARKS)}, {quote(PLAIN_MARKS)})"
-        if unit and unit != "%":
-            pattern = re.escape(unit) + ("" if re.fullmatch(cells.CURRENCY, unit) else "s*")
-            text = f"REGEXP_REPLACE({text}, {quote(_zero(unit))}, '0')"
-            text = f"REGEXP_REPLACE({text}, {quote(_beside(pattern))}, '\\1\\2')"
+        for written, bare in _unit_rewrites(unit):
+            text = f"REGEXP_REPLACE({text}, {quote(written)}, {quote(bare)})"
         return f"TRIM({text})"
 
     def arms(self, name: str, text: str) -> list[str]:
@@ -87,37 +87,39 @@ class Numbers(Parser):
         return template.format(text, self.sql.value(pattern))
 
 
-def _zero(unit: str) -> str:
-    """A pattern for the accounting format's zero, as in $ -."""
-    return f"^ *({re.escape(unit)} *-|- *{re.escape(unit)}) *$"
-
-
-def _beside(unit: str) -> str:
-    """A pattern for a unit that has no digit before it, or none after it, with what stands on either side."""
-    return rf"^([-+( ]*){unit} *|{unit}([-) ]*)$"
+def _unit_rewrites(unit: str) -> list[tuple[str, str]]:
+    """Patterns that take a currency or a word from beside a number, each with what is left."""
+    sign = re.escape(unit)
+    if re.fullmatch(cells.CURRENCY, unit):
+        accounting_zero = (f"^ *({sign} *-|- *{sign}) *$", "0")
+        return [accounting_zero, (rf"^([-+( ]*){sign} *|(\d) *{sign}([-) ]*)$", r"\1\2\3")]
+    return [] if unit in ("", "%") else [(rf"(\d) *{sign}s*([-) ]*)$", r"\1\2")]
 
 
 class SqliteNumbers(Parser):
     """SQLite has no patterns with which to check thousands marks, so it reads the numbers that have none."""
 
     def prepare(self, name: str) -> str:
-        text, unit = f"TRIM({name})", self.sql.value(self.conventions.unit)
-        if self.conventions.unit == "%":
-            suffix = "'e-2'" if self.conventions.percent == "fraction" else "''"
-            text = f"CASE WHEN {text} GLOB '*%' THEN RTRIM({name}, ' %') || {suffix} ELSE 'no sign' END"
-        elif self.conventions.unit:
-            length = len(self.conventions.unit)
-            text = (
-                f"CASE {unit} WHEN SUBSTR({text}, 1, {length}) THEN SUBSTR({text}, {length + 1}) "
-                f"WHEN SUBSTR({text}, -{length}) THEN SUBSTR({text}, 1, LENGTH({text}) - {length}) ELSE {text} END"
-            )
-        return f"REPLACE(REPLACE({text}, '.', 'point'), ',', '.')" if self.conventions.decimal == "comma" else text
+        text, unit = f"TRIM({name})", self.conventions.unit
+        if unit:
+            quoted, length = self.sql.value(unit), len(unit)
+            scale = " || 'e-2'" if unit == "%" and self.conventions.percent == "fraction" else ""
+            arms = f"WHEN SUBSTR({text}, -{length}) THEN RTRIM(SUBSTR({text}, 1, LENGTH({text}) - {length})){scale}"
+            if re.fullmatch(cells.CURRENCY, unit):
+                arms += f" WHEN SUBSTR({text}, 1, {length}) THEN SUBSTR({text}, {length + 1})"
+            otherwise = "'no percent sign'" if unit == "%" else text
+            text = f"CASE {quoted} {arms} ELSE {otherwise} END"
+        return text
 
     def arms(self, name: str, text: str) -> list[str]:
+        number, valid = text, ""
+        if self.conventions.decimal == "comma":
+            number = f"REPLACE({text}, ',', '.')"
+            valid = f" AND {text} NOT GLOB '*.*' AND {text} || ' ' NOT GLOB '*,[^0-9]*'"
         # The comparison makes a number of the text only if all of it is one, whereas the cast takes what it can.
         return [
             f"WHEN TYPEOF({name}) <> 'text' THEN {name}",
-            f"WHEN CAST({text} AS REAL) = {text} THEN CAST({text} AS REAL)",
+            f"WHEN CAST({number} AS REAL) = {number}{valid} THEN CAST({number} AS REAL)",
         ]
 
 
@@ -138,12 +140,10 @@ class DuckdbTimes(Parser):
         pattern = cells.SPAN
         if self.column.kind in ("date", "datetime"):
             pattern, order = DATE, self.conventions.date_order
-            marks = "[-/.]" if order else "[.]"
-            numeric = (
-                rf"^(\d\d?){marks} ?(\d\d?){marks} ?{YEAR}",
-                r"\3|\1|\2|" if order == "month-first" else r"\3|\2|\1|",
-            )
-            for written, normal in (*DATE_REWRITES, numeric):
+            ordered = r"\3|\1|\2|" if order == "month-first" else r"\3|\2|\1|"
+            # With no known order, a dotted date has the day first and a slashed one cannot be read.
+            numeric = [(form, ordered) for form in (*DOTTED, *([SLASHED] if order else []))]
+            for written, normal in (*DATE_REWRITES, *numeric):
                 text = f"{text}\n      .REGEXP_REPLACE({quote(written)}, {quote(normal)})"
         names = ", ".join(map(quote, re.compile(pattern).groupindex))
         return f"{text}\n      .REGEXP_EXTRACT({quote(f'^{pattern}$')}, [{names}])"
