@@ -173,6 +173,7 @@ class DuckdbTimes(Parser):
                 f"COALESCE(TRY_CAST({text}.month AS INT), LIST_POSITION({list(cells.MONTHS)}, LEFT({text}.month, 3)))"
             )
             valid = f"{whole('hour')} < 24 AND {text}.zone || {text}.sign {'<>' if self.column.utc else '='} ''"
+            valid += f" AND LENGTH({text}.hour) <= 2"
             if self.conventions.first_year is None:
                 unclear = cells.UNCLEAR_YEARS
                 valid += f" AND {whole('year')} NOT BETWEEN {unclear[0]} AND {unclear[-1]}"
