@@ -151,6 +151,8 @@ def check_unit(value: object, unit: str, conventions: Conventions) -> None:
     trained = conventions.unit
     if unit and trained and unit != trained:
         raise CellError(value, f"is in {unit}, but the tree was grown on values in {trained}")
+    if unit not in ("", "%") and not trained and not re.fullmatch(CURRENCY, unit):
+        raise CellError(value, f"is in {unit}, but the tree was grown on plain numbers")
     if unit == "%" and not trained and not conventions.fractions:
         raise CellError(value, "is a percentage, but the tree was grown on plain numbers", "percent")
 
