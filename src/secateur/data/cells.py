@@ -26,6 +26,7 @@ class Conventions(NamedTuple):
         date_order: How 01/02/2024 is read, "day-first" or "month-first".
         first_year: The earliest year that two digits can mean.
         plain: Numbers and dates were typed, or written as any database reads them: 1234.5 and 2024-01-31.
+        misleading: A loader that guesses types would take the text for other values, as it does 4.500 for 4.5.
         missing: The spellings of a missing value that were declared or seen, each as it was typed.
         spellings: Each other way in which a label was typed, with that label.
         keep_case: Labels that differ in case or spacing are different labels.
@@ -39,6 +40,7 @@ class Conventions(NamedTuple):
     date_order: str | None = None
     first_year: int | None = None
     plain: bool = True
+    misleading: bool = False
     missing: tuple[str, ...] = ()
     spellings: tuple[tuple[str, str], ...] = ()
     keep_case: bool = False

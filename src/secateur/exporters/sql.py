@@ -76,7 +76,7 @@ def _read_columns(readings: Readings, splits: Splits) -> Splits:
     ranked = set()
     for name, questions in asked.items():
         column = questions[0].column
-        readings.add(column, [question.threshold for question in questions if question.threshold is not None])
+        readings.add(column)
         if is_long_order(column) and readings.sql.dialect.binding:
             readings.add_rank(column, {len(question.levels[question.below]) for question in questions})
             ranked.add(name)

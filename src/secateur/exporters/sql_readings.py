@@ -23,7 +23,7 @@ class Readings:
         self._remarks: list[str] = []
         self._stages: dict[str, list[str]] = {"texts": [], "cells": [], "ranks": []}
 
-    def add(self, column: Column, thresholds: list[float]) -> None:
+    def add(self, column: Column) -> None:
         """Read a column of numbers or times that training did not find plainly written."""
         if self.sql.matches_text(column) or column.kind == "boolean":
             return
@@ -33,7 +33,7 @@ class Readings:
         if not conventions.plain or missing_words(column):
             self._remarks.append(_remark(column))
             self._read_text(column)
-            self._refuse_mistyped(column, thresholds)
+            self._refuse_mistyped(column)
         elif "" in conventions.missing and self.sql.name == "sqlite":
             self.sql.columns[column.name] = f"NULLIF({name}, '')"  # as the shell's .import leaves a blank cell
         elif "" in conventions.missing and self.sql.name in ("mysql", "tsql"):
@@ -92,7 +92,7 @@ class Readings:
         sql.columns[column.name] = value = self._bind("cells", column, _case(arms))
         self._refuse(column, sql.all_of(Formula(f"{text} IS NOT NULL"), Formula(f"{value} IS NULL")))
 
-    def _refuse_mistyped(self, column: Column, thresholds: list[float]) -> None:
+    def _refuse_mistyped(self, column: Column) -> None:
         """Catch typed values that show that the loader read the text otherwise than training did."""
         sql, conventions = self.sql, column.conventions
         name, holds_text = sql.identifiers[column.name], sql.dialect.holds_text
@@ -102,16 +102,10 @@ class Readings:
             over = [Formula(f"ABS({value}) > 1"), sql.is_present(Column(column.name))]
             over += [Formula(f"{value} <> {sql.value(code)}") for code in cells.missing_codes(conventions)]
             self._refuse(column, sql.all_of(*typed, *over))
-        # A loader takes 4.500 for four and a half. If the tree's cuts lie between whole numbers, that gives it away.
-        whole = bool(thresholds) and all(cut % 0.5 == 0 for cut in thresholds if abs(cut) != float("inf"))
-        if column.kind == "number" and conventions.decimal == "comma" and whole and sql.name in ("duckdb", "sqlite"):
-            misread = (
-                f"LOWER(TYPEOF({name})) IN ('double', 'real') AND ABS({value}) < 1000 AND {value} <> ROUND({value})"
-            )
-            self._refuse(column, Formula(misread))
-        # read_csv takes 15/03/24 for 24 March 2015, and the date shows no sign of it.
-        if sql.name == "duckdb" and column.kind in ("date", "datetime") and conventions.first_year is not None:
-            self._refuse(column, Formula(f"TYPEOF({name}) SIMILAR TO 'DATE|TIMESTAMP.*' AND {value} IS NOT NULL"))
+        # The value shows no sign of having been misread, so the type that a loader would guess is refused.
+        if conventions.misleading and sql.name in ("duckdb", "sqlite"):
+            guessed = f"UPPER(TYPEOF({name})) IN ('DOUBLE', 'REAL', 'DATE', 'TIMESTAMP')"
+            self._refuse(column, sql.all_of(Formula(guessed), Formula(f"{value} IS NOT NULL")))
 
     def _refuse(self, column: Column, condition: Formula) -> None:
         result = "NULL"

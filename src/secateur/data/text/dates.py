@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from secateur.data.cells import date_value, parse_date, parse_span
+from secateur.data.cells import USUAL_FIRST_YEAR, Conventions, Date, date_value, parse_date, parse_span
 from secateur.data.text.column import Mask, Reading, TextColumn, all_match, mask
 from secateur.data.text.numbers import PROBED_ROWS
 
@@ -53,7 +53,8 @@ def read_dates(column: TextColumn) -> Reading | None:
     plain = all_match(
         pa.array(column.texts, pa.string()).filter(found), rf"{ISO_DAY}({ISO_ENDINGS[None]}|{ISO_ENDINGS['UTC']})"
     )
-    conventions = reading.conventions = reading.conventions._replace(plain=plain)
+    misleading = _would_mislead([date for date in parsed if date], reading.conventions)
+    conventions = reading.conventions = reading.conventions._replace(plain=plain, misleading=misleading)
     if not column.given.date_order and (only_day_first | only_month_first | either).any():
         reading.notes.append(f"dates are {conventions.date_order}{column.hint('date_order')}")
     if conventions.first_year is None and any(date and len(date.year) == 2 for date in parsed):
@@ -64,6 +65,19 @@ def read_dates(column: TextColumn) -> Reading | None:
     moments = pa.array(ticks, pa.timestamp("us", "UTC" if zoned.any() else None))
     reading.values = moments.take(column.codes).to_pandas().array
     return reading
+
+
+def _would_mislead(dates: list[Date], conventions: Conventions) -> bool:
+    """Whether a loader would read other dates, as it tries the year first, then the day, and then the month."""
+    if not all(date.form in ("slashed", "dotted") for date in dates):
+        return False
+    if conventions.date_order == "month-first" and all(date.day_first for date in dates):
+        return True
+    years = {int(date.year) for date in dates if len(date.year) == 2}
+    first = conventions.first_year or USUAL_FIRST_YEAR
+    other_century = any(not USUAL_FIRST_YEAR <= first + (year - first) % 100 < USUAL_FIRST_YEAR + 100 for year in years)
+    years_could_be_days = bool(years) and all(1 <= year <= 31 for year in years)
+    return other_century or (years_could_be_days and all(date.day_first for date in dates))
 
 
 def read_clocks(column: TextColumn) -> Reading | None:
