@@ -1,15 +1,17 @@
 """Certifying a tree that already exists, on new rows."""
 
+import warnings
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from secateur.data.provenance import Design, Provenance
+from secateur.data.provenance import Design, Groups, Provenance
 from secateur.data.table import Table
-from secateur.errors import InputError, suggestion
+from secateur.errors import InputError, SecateurWarning, suggestion
 from secateur.fitted import Fit
 from secateur.kernels.sums import ROWS
+from secateur.pruning.columns import first_step_without
 from secateur.pruning.path import PruningPath
 from secateur.pruning.rescore import amend_task, same_rows_outcome
 from secateur.selection.certificate import Certificate
@@ -28,7 +30,7 @@ def certify(
     data: Any,
     confidence: float = 0.95,
     method: str = "tight",
-    groups: str | None = None,
+    groups: Groups = None,
     **options: Any,
 ) -> Certificate:
     """Certify a tree on a frame of new rows.
@@ -40,15 +42,21 @@ def certify(
     `weight_kind`, `weight_cap` or `row_id` say otherwise. An unbounded loss needs `bounds` or a numeric `loss_cap`,
     here or in the task. `target` names the target column if the model knows it by another name.
 
+    Rows that the tree has seen are refused. Copies count once, and an identifier that repeats makes groups, each with
+    a warning; `groups=False` takes the rows as independent. Only the certified tree's own columns must be present.
+
     >>> import secateur as sc
     >>> old = {"x": range(100), "y": [x >= 50 for x in range(100)]}
     >>> new = {"x": range(200), "y": [x >= 50 for x in range(200)]}
     >>> certify(sc.fit(old, sc.Classification("y"), select=None).path, new).validation_risk
     0.0
     """
-    assessed = certified_fit(model, data, confidence=confidence, method=method, groups=groups, **options).assessment
-    assert assessed is not None
-    return assessed
+    fit = certified_fit(model, data, confidence=confidence, method=method, groups=groups, **options)
+    # A certificate has no notes, and these say what it covers.
+    for note in fit.notes[len(model.notes) if isinstance(model, Fit) else 0 :]:
+        warnings.warn(note, SecateurWarning, stacklevel=2)
+    assert fit.assessment is not None
+    return fit.assessment
 
 
 def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) -> Fit:
@@ -71,6 +79,7 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     if stands and request.budget is not None and request.method == "tight":
         raise InputError("A budget is for choosing among subtrees. Leave it out, or certify the path (--choose).")
     request = replace(request, preselected=stands)
+    fit, shortened = _within_columns(fit, table) if stands else (fit, [])
     path, fixed = _path_through(fit) if stands else (fit.path, None)
     maximal = _redeclare(path.maximal, declared)
     used = fit.tree.provenance if stands else _barred_from_choosing(maximal, request)
@@ -82,15 +91,35 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
             "A cap can be derived only from training rows, in a fit with a hold-out. Give loss_cap a number."
         )
     require_certifiable(outcome.task, design, request)
-    path = replace(path, maximal=replace(maximal, provenance=_with_units(maximal.provenance, design)))
-    held, notes = validation_sample(path, table.frame, design, used)
+    held, notes = validation_sample(replace(path, maximal=maximal), table.frame, design, used)
+    path = replace(path, maximal=replace(maximal, provenance=_with_units(maximal.provenance, held.design)))
     path, tree, selection, certificate = hold_out(path, held, request, True, fixed)
     if stands and certificate is not None:
-        tree = replace(tree, provenance=_with_units(used, design), remark=fit.tree.remark)
+        tree = replace(tree, provenance=_with_units(used, held.design), remark=fit.tree.remark)
         certificate = replace(certificate, tree=tree)
         reason = "The tree is taken as it stands; to choose a subtree on these rows, certify the path (--choose)."
         selection = replace(selection, reason=reason)
-    return replace(fit, path=path, tree=tree, selection=selection, assessment=certificate, notes=(*fit.notes, *notes))
+    notes = [*fit.notes, *shortened, *notes]
+    return replace(fit, path=path, tree=tree, selection=selection, assessment=certificate, notes=tuple(notes))
+
+
+def _within_columns(fit: Fit, table: Table) -> tuple[Fit, list[str]]:
+    """The fit without the larger subtrees that need a column which the table lacks, and a note if there are any."""
+    path = fit.path
+    absent = [index for index in path.maximal.routing.columns if path.maximal.schema[index].name not in table.keys]
+    if not absent or fit.step is None:
+        return fit, []
+    for name in fit.tree.features:
+        table.require(name, "a predictor that the tree uses")
+    shorter = PruningPath.of(path[int(first_step_without(path)[absent].max())])
+    if len(shorter) == len(path):
+        return replace(fit, path=shorter), []
+    names = ", ".join(repr(path.maximal.schema[index].name) for index in absent)
+    note = (
+        f"The validation rows lack {names}, which the tree does not use but larger subtrees do. So the path was cut "
+        f"from {len(path):,} subtrees to the {len(shorter):,} smallest, and the tree is compared with those alone."
+    )
+    return replace(fit, path=shorter), [note]
 
 
 def _barred_from_choosing(maximal: Tree, request: Holdout) -> Provenance:
@@ -112,6 +141,14 @@ def _barred_from_choosing(maximal: Tree, request: Holdout) -> Provenance:
 
 def _redesign(fitted: Design, sampling: dict[str, Any], table: Table) -> Design:
     """How the new rows were sampled: as in the fit, except where `sampling` says otherwise."""
+    fitted = replace(fitted, independent=False)
+    if sampling.get("groups") is False:
+        if fitted.groups is not None and not fitted.found:
+            raise InputError(
+                f"The tree was fitted with groups={fitted.groups!r}, so its rows come in groups. Leave groups out."
+            )
+        fitted = replace(fitted, groups=None, found=False, independent=True)
+        sampling = sampling | {"groups": None}
     for role in ("groups", "row_id"):
         known = getattr(fitted, role)
         if known is not None and str(known) in table.keys and str(sampling.get(role, known)) != str(known):
@@ -121,12 +158,14 @@ def _redesign(fitted: Design, sampling: dict[str, Any], table: Table) -> Design:
             )
     if sampling.get("weight_kind", "importance") != "importance":
         sampling = {"weight_cap": None, **sampling}
-    return replace(fitted, **sampling)
+    return replace(fitted, **sampling, found=fitted.found and "groups" not in sampling)
 
 
 def _with_units(provenance: Provenance, design: Design) -> Provenance:
     """Rows once declared to come in groups are never again taken as independent."""
-    return replace(provenance, design=replace(provenance.design, groups=design.groups))
+    if design.groups is None:
+        return provenance
+    return replace(provenance, design=replace(provenance.design, groups=design.groups, found=design.found))
 
 
 def _path_through(fit: Fit) -> tuple[PruningPath, int]:

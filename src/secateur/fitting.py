@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.data.provenance import Design, Digest, Provenance
+from secateur.data.provenance import Design, Digest, Groups, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice
 from secateur.fitted import Fit
@@ -15,6 +15,7 @@ from secateur.growth.exact import Grower
 from secateur.growth.settings import Growth, check_whole
 from secateur.growth.workers import Progress, Workers, start_workers
 from secateur.kernels.jit import Ints
+from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import cross_validate
 from secateur.selection.holdout import derive_cap, hold_out, will_certify
@@ -25,6 +26,7 @@ from secateur.selection.validation import count_units, unbounded, untreatable
 from secateur.tasks.base import Task
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.sample import Sample, training_sample
+from secateur.tasks.units import sketched, with_units
 from secateur.tree.scatter import needs_scatter, node_scatter
 from secateur.tree.tree import Tree
 
@@ -72,7 +74,7 @@ def fit(
     features: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
     weights: str | None = None,
-    groups: str | None = None,
+    groups: Groups = None,
     growth: Growth | None = None,
     select: Select = "auto",
     seed: int = 0,
@@ -87,6 +89,8 @@ def fit(
 
     `features` defaults to every column with no other job, identifiers aside; `categorical` names numeric columns
     that are really labels. Rows that share a value of `groups` stay on one side of every split of the data.
+    By default so do those that share an identifier, and copies of rows that chance cannot explain; the fit's notes
+    say so, and `groups=False` takes every row as independent.
     To certify with `weights`, say what they mean: `weight_kind` is "frequency" (counts of independent observations),
     "importance" (with a `weight_cap` that no row can pass) or "training" (they steer growth only). `row_id` names a
     column that lets `certify` refuse rows the tree has seen.
@@ -104,9 +108,10 @@ def fit(
     if not isinstance(growth, Growth):
         raise InputError(f"growth cannot be {growth!r}. Give sc.Growth(...).")
     check_whole("seed", seed, 0, 2**63)
-    table, design = Table(data), Design(weights, weight_kind, weight_cap, groups, row_id)
+    table, design = Table(data), Design.asked(weights, weight_kind, weight_cap, groups, row_id)
     folds = select.folds if isinstance(select, CrossValidation) and isinstance(select.folds, str) else None
     sample, notes = training_sample(table, task, design, features, categorical, folds)
+    sample, copying = with_units(sample)
     plan, reason = resolve_select(select, task, design, partial(count_units, sample))
     with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
         job = _Job(task, growth, np.random.default_rng(seed), workers, progress or (lambda stage, done: None))
@@ -118,7 +123,7 @@ def fit(
             result = Fit(path, path[0 if selection is None else selection.step], selection)
     if result.selection is not None and reason:
         result = replace(result, selection=replace(result.selection, reason=reason))
-    return replace(result, growth=growth, seed=int(seed), notes=(*notes, *result.notes))
+    return replace(result, growth=growth, seed=int(seed), notes=(*notes, *copying, *result.notes))
 
 
 def _digest(sample: Sample, tree: Tree) -> Digest:
@@ -139,9 +144,11 @@ class _Job:
         self.progress("Sorting", 0)
         grower = Grower(sample, self.task.outcome(sample.response), self.growth, self.workers)
         tree = grower.grow(self.workers, last=plan is None, report=partial(self.progress, "Growing"))
-        provenance = Provenance(sample.design).including(_digest(sample, tree), sample.groups, sample.ids)
         scatter = node_scatter(tree, tree.route(sample), sample) if needs_scatter(sample) else None
-        path = PruningPath.of(replace(tree, provenance=provenance, scatter=scatter))
+        path = PruningPath.of(tree)
+        digest = _digest(sketched(sample, ranked_columns(path)), tree)
+        provenance = Provenance(sample.design).including(digest, sample.named_groups, sample.ids)
+        path = replace(path, maximal=replace(tree, provenance=provenance, scatter=scatter))
         if plan is None:
             return path, None
         report = partial(self.progress, "Cross-validating")
@@ -161,6 +168,7 @@ class _Job:
         if held is None:
             held, notes = validation_sample(path, plan.data, sample.design, tree.provenance)
         else:
+            held = sketched(held.once(), ranked_columns(path))
             # The whole table holds the training rows, so it too must be refused as validation rows later.
             tree = replace(tree, provenance=tree.provenance.including(_digest(sample, tree), None, None))
         if certifying and isinstance(tree.outcome, MeanOutcome) and getattr(self.task, "loss_cap", None) == "auto":

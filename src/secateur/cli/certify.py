@@ -17,11 +17,16 @@ if TYPE_CHECKING:
 def load_outcomes(
     reading: Reading | None, source: str, tree: "Tree", names: list[str | None], identifiers: Sequence[str | None] = ()
 ) -> Any:
-    """A frame of the columns that a tree splits on, and of those `names` that are given, the target's being first."""
+    """A frame of the columns that a tree splits on or knows its rows by, and of those `names` that are given.
+
+    The first of `names` is the target's.
+    """
     from secateur.data.schema import Column
+    from secateur.selection.new_rows import telling_columns
 
     given = [name for name in names if name is not None]
-    columns = [tree.schema[index] for index in tree.routing.columns]
+    given += [sketch.columns[0] for sketch in tree.provenance.sketches if sketch.identifier]
+    columns = [tree.schema[index] for index in (*tree.routing.columns, *telling_columns(tree, tree.provenance))]
     columns += [Column(given[0], "category", tree.classes)] if tree.classes else []
     return load_for(reading or Reading(), source, columns, given, filter(None, identifiers)).frame
 

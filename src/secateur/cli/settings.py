@@ -99,6 +99,7 @@ class Sampling:
     ----------
     groups
         The column that marks rows which are not independent, such as one patient's. They are kept together.
+        By default, so are rows that share an identifier, and copies; none takes every row as independent.
     weights
         The column of row weights.
     weight_kind
@@ -115,9 +116,13 @@ class Sampling:
     weight_cap: float | None = None
     row_id: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.groups == "none":
+            object.__setattr__(self, "groups", False)  # as the library spells it
+
     def identifiers(self) -> list[str]:
         """The columns named whose values are only compared."""
-        return [name for name in (self.groups, self.row_id) if name is not None]
+        return [name for name in (self.groups, self.row_id) if name]
 
 
 @Parameter(name="*", group=Group("Growth", sort_key=30))

@@ -9,10 +9,12 @@ from distributed import Client
 
 from secateur.dask.heldout import SpreadRows, cross_validated, derive_cap
 from secateur.dask.prediction import require_frame
-from secateur.dask.source import Divided, Dividing, Source, check_steady, distinct_groups
-from secateur.dask.survey import left_out, survey_frame, survey_response
+from secateur.dask.sketches import find_candidates, make_both_sketches
+from secateur.dask.source import Divided, Dividing, Source, check_steady, find_units
+from secateur.dask.survey import survey_frame, survey_new_frame
 from secateur.dask.training import Training, add_digests, digest_on, full_digest
-from secateur.data.provenance import Design, Digest, Provenance
+from secateur.data.provenance import Design, Digest, Groups, Provenance, RowSketch
+from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.fitted import Fit
 from secateur.fitting import Select, resolve_select
@@ -22,12 +24,13 @@ from secateur.growth.crown import LeftOut
 from secateur.growth.settings import Growth, check_whole
 from secateur.growth.workers import Progress
 from secateur.kernels.sums import ROWS
+from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import conclude
 from secateur.selection.holdout import choose_on, hold_out, will_certify
-from secateur.selection.new_rows import validation_sample
+from secateur.selection.new_rows import design_to_read, validation_sample, with_weights_of
 from secateur.selection.settings import CrossValidation, Holdout, Selection
-from secateur.selection.validation import refuse_same_rows, refuse_shared
+from secateur.selection.validation import refuse_overlap, refuse_same_rows, refuse_shared
 from secateur.tasks.base import Task
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.survival import Survival
@@ -44,7 +47,7 @@ def fit(
     features: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
     weights: str | None = None,
-    groups: str | None = None,
+    groups: Groups = None,
     growth: Growth | None = None,
     select: Select = "auto",
     seed: int = 0,
@@ -68,18 +71,21 @@ def fit(
     _check(client, frame, task, growth, row_id)
     check_whole("seed", seed, 0, 2**63)
     check_whole("bins", bins, 2, MOST_BINS)
-    design, progress = Design(weights, weight_kind, weight_cap, groups), progress or (lambda stage, done: None)
+    design = Design.asked(weights, weight_kind, weight_cap, groups, None)
+    progress = progress or (lambda stage, done: None)
     folds = select.folds if isinstance(select, CrossValidation) and isinstance(select.folds, str) else None
     progress("Reading", 0)
     reading, survey, notes = survey_frame(client, frame, task, design, features, categorical, folds)
-    hashes = distinct_groups(client, frame, reading)
-    units = len(hashes) if hashes is not None else int(survey.weight) if weight_kind == "frequency" else survey.usable
+    found = find_units(client, frame, reading, survey.usable)
+    design = found.reading.design
+    notes += found.notes
+    units = int(survey.weight) if weight_kind == "frequency" and found.groups is None else found.count
     plan, reason = resolve_select(select, task, design, lambda: units)
     dividing = _dividing(task, design, plan, int(seed))
     if max(dividing.folds, 0 if reading.folds is None else len(reading.folds.levels)) > MOST_FOLDS:
         raise InputError(f"More than {MOST_FOLDS} folds are not supported on Dask. Use fewer, or a hold-out.")
     progress("Reading", 0.5)
-    job = _Job(Source(client, frame, reading, dividing, survey.usable, hashes), growth, int(bins), progress)
+    job = _Job(Source(client, frame, found, dividing), growth, int(bins), progress)
     if isinstance(plan, Holdout):
         result = job.by_holdout(plan)
     else:
@@ -127,20 +133,31 @@ def _whole_digest(rows: Divided) -> Digest:
     return full_digest(rows.whole)
 
 
+def _distinct_digest(rows: Divided) -> Digest:
+    return full_digest(rows.distinct)
+
+
+def _count_distinct(rows: Divided) -> int:
+    return int(rows.first.sum())
+
+
 class _Job:
     def __init__(self, source: Source, growth: Growth, bins: int, progress: Progress) -> None:
         self.source, self.progress = source, progress
         self.training = Training(source, growth, bins, progress)
+        self.held_sketches: tuple[RowSketch, ...] = ()
 
-    def _remember(self, tree: Tree) -> Tree:
+    def _remember(self, path: PruningPath) -> PruningPath:
+        tree = path.maximal
         profile, preferred = self.training.profile, tree.require_rules().column[:64].tolist()
         provenance = Provenance(self.source.reading.design)
-        digest = digest_on(profile.training, tree.schema, preferred)
+        sketches, self.held_sketches = make_both_sketches(self.source, ranked_columns(path))
+        digest = replace(digest_on(profile.training, tree.schema, preferred), sketches=sketches)
         provenance = provenance.including(digest, self.source.divided_groups()[0], None)
         if self.source.plan.share:
             # The whole table holds the training rows, so it too must be refused as validation rows later.
             provenance = provenance.including(digest_on(profile.whole, tree.schema, preferred), None, None)
-        return replace(tree, provenance=provenance)
+        return replace(path, maximal=replace(tree, provenance=provenance))
 
     def grow_path(self, plan: CrossValidation | None) -> tuple[PruningPath, Selection | None, Tree | None]:
         """The path, its cross-validation if there is one, and the trial tree if a cap is to be derived."""
@@ -150,16 +167,19 @@ class _Job:
         first: list[LeftOut] = [None, *trials, *(divisions[0] if divisions else [])]
         trees = grow(first, self.progress)
         check_steady(int(trees[0].require_sums()[1][0, ROWS]), profile.training.rows)
-        path = PruningPath.of(self._remember(trees.pop(0)))
+        path = self._remember(PruningPath.of(trees.pop(0)))
         trial, curves = trees.pop(0) if trials else None, []
         for number, folds in enumerate(divisions):
             trees = grow(folds, self.progress) if number else trees
             self.progress("Cross-validating", number / len(divisions))
             by_fold = {fold: tree for (_, fold), tree in zip(folds, trees, strict=True)}
             curves.append([cross_validated(self.source, path, by_fold, number, profile.frequencies)])
-        selection = (
-            None if plan is None else conclude(curves, plan.rule, max(map(len, divisions)), profile.training.rows)
-        )
+        if plan is None:
+            return path, None, trial
+        rows = profile.training.rows
+        if self.source.reading.design.copies:
+            rows = self.source.map(_count_distinct).reduce(sum)
+        selection = conclude(curves, plan.rule, max(map(len, divisions)), rows)
         return path, selection, trial
 
     def by_holdout(self, plan: Holdout) -> Fit:
@@ -173,9 +193,10 @@ class _Job:
             path = replace(path, maximal=tree)
         self.progress("Validating", 0)
         if plan.data is None or isinstance(plan.data, dd.DataFrame):
-            source, digest = self.source, self.training.profile.held
+            source, digest = self.source, replace(self.training.profile.held, sketches=self.held_sketches)
             if plan.data is not None:
-                source, digest, notes = self._validation_source(tree, plan.data)
+                source, digest, notes = self._validation_source(path, plan.data)
+                design = with_weights_of(design, source.reading.design)
             held = SpreadRows(source, tree, digest)
             path, chosen, selection, certificate = choose_on(path, held, design, plan, certifying, fixed)
         else:
@@ -183,14 +204,22 @@ class _Job:
             path, chosen, selection, certificate = hold_out(path, sample, plan, certifying, fixed)
         return Fit(path, chosen, replace(selection, reason=reason), certificate, notes=tuple(notes))
 
-    def _validation_source(self, tree: Tree, frame: Any) -> tuple[Source, Digest, list[str]]:
+    def _validation_source(self, path: PruningPath, frame: Any) -> tuple[Source, Digest, list[str]]:
         """A second frame, refused if its rows are known to have grown the tree."""
-        client, reading = self.source.frames.client, self.source.reading
-        if reading.design.weight_kind == "training" and str(reading.design.weights) not in map(str, frame.columns):
-            reading = replace(reading, design=replace(reading.design, weights=None, weight_kind=None))
-        survey = survey_response(client, frame, reading)
-        source = Source(client, frame, reading, Dividing(), survey.usable, distinct_groups(client, frame, reading))
+        client, used = self.source.frames.client, path.maximal.provenance
+        reading = replace(self.source.reading, design=design_to_read(used.design, Table(frame._meta)))
+        reading, survey, notes = survey_new_frame(client, frame, reading)
+        found = find_units(client, frame, reading, survey.usable)
+        design = found.reading.design
+        source = Source(client, frame, found, Dividing())
         digest = source.map(_whole_digest).reduce(add_digests)
         refuse_same_rows(self.training.profile.whole, digest)
-        refuse_shared(reading.design.groups, source.groups, tree.provenance.group_hashes)
-        return source, digest, [f"Validation rows: {note}" for note in left_out(survey)]
+        if design.copies:
+            digest = source.map(_distinct_digest).reduce(add_digests)
+            refuse_same_rows(self.training.profile.whole, digest)
+        refuse_shared(design.groups, source.groups, used.group_hashes, design.found)
+        if used.sketches and not design.independent:
+            size = survey.weight if design.weight_kind == "frequency" else digest.rows
+            refuse_overlap(used.sketches, find_candidates(source, used.sketches), size)
+        digest = replace(digest, sketches=make_both_sketches(source, ranked_columns(path))[0])
+        return source, digest, [f"Validation rows: {note}" for note in notes + found.notes]

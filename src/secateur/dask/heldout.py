@@ -50,7 +50,8 @@ def _losses(tree: Tree, steps: Ints, count: int, frequencies: bool, part: Part) 
 
 
 def _route_folds(trees: dict[int, Tree], division: int, rows: Divided) -> Part:
-    sample, folds = rows.training, rows.folds[:, division].astype(np.int32)
+    sample = rows.distinct
+    folds = rows.folds[rows.first, division].astype(np.int32)
     leaves, by_fold = np.empty(len(sample), np.int32), rows_by_label(folds, max(trees) + 1)
     for fold, tree in trees.items():
         leaves[by_fold[fold]] = tree.route(sample.take(by_fold[fold]))
@@ -86,7 +87,7 @@ def derive_cap(source: Source, trial: Tree) -> float:
 
 
 def _route_held(tree: Tree, everything: bool, rows: Divided) -> Part:
-    held = rows.whole if everything else rows.held
+    held = rows.distinct if everything else rows.held
     if held.design.weight_kind == "training":
         held = held.weighted(np.ones(len(held)))
     return new_part(held.response, leaves=tree.route(held), groups=held.groups)

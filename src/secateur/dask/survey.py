@@ -10,24 +10,32 @@ import numpy as np
 import pandas as pd
 
 from secateur.dask.partitions import Partitions
-from secateur.data.identifiers import IDENTIFIER_SHARE, ROW_NUMBER_NAMES, identifier_note
+from secateur.data.distinct import Distinct
+from secateur.data.identifiers import Identifier, Summary, choose_groups, judge, sample_pairs
 from secateur.data.learn import (
     check_levels,
     learn_levels,
     refuse_numbers_as_text,
 )
 from secateur.data.provenance import Design, hash_rows
-from secateur.data.schema import MANY_LEVELS, MAX_LEVELS, Column, Label, Schema
+from secateur.data.schema import MAX_LEVELS, Column, Label, Schema
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.jit import Ints
 from secateur.selection.crossval import are_frequencies
 from secateur.tasks.base import Task
 from secateur.tasks.classification import Classification
-from secateur.tasks.sample import choose_features, read_response, require_predictors, require_rows
+from secateur.tasks.sample import (
+    choose_features,
+    lasting_names,
+    read_response,
+    require_predictors,
+    require_rows,
+    spare_identifiers,
+    summarise,
+)
 
 KEPT_HASHES = MAX_LEVELS + 1
-ESTIMATE_SLACK = 0.02  # five standard errors of a count estimated from that many hashes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +45,6 @@ class Seen:
     column: Column  # with no levels once there are too many
     present: int
     hashes: Ints  # the least of those of its distinct labels or numbers
-    whole: bool  # numbers, with no fraction and none missing
 
     @property
     def distinct(self) -> int:
@@ -57,6 +64,12 @@ class Survey:
     frequencies: bool  # as in `are_frequencies`
     classes: frozenset[Label]
     seen: dict[str, Seen]
+    summaries: list[Summary]  # of the columns that may be identifiers
+
+    @property
+    def identifiers(self) -> list[Identifier]:
+        """The identifiers among the columns summarised."""
+        return list(filter(None, map(judge, self.summaries)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +81,7 @@ class Reading:
     schema: Schema
     classes: tuple[Label, ...]
     folds: Column | None  # the user's column of folds
+    identifiers: tuple[str, ...] = ()  # to be sketched
 
     @property
     def jobs(self) -> list[str]:
@@ -97,22 +111,24 @@ def _look_at(table: Table, name: str, as_labels: bool, rows: Ints | None) -> See
     if values.labels is None:
         present = np.asarray(used[~np.isnan(used)], np.float64)
         hashes = hash_rows([present], [1], np.zeros(len(present), np.uint64))
-        column, whole = Column(name, values.kind, (), values.utc), bool((used == np.floor(used)).all())
-        return Seen(column, len(present), np.unique(hashes)[:KEPT_HASHES], whole)
+        return Seen(Column(name, values.kind, (), values.utc), len(present), np.unique(hashes)[:KEPT_HASHES])
     levels = learn_levels(values, rows)[0] if values.kind == "category" else tuple(values.labels)
     occurring = [values.labels[code] for code in np.flatnonzero(np.bincount(used[used >= 0]))]
     hashes = np.unique(pd.util.hash_array(np.array(list(map(str, occurring)), object), categorize=False))
     column = Column(name, values.kind, levels if len(hashes) < KEPT_HASHES else ())
-    return Seen(column, int(np.count_nonzero(used >= 0)), hashes[:KEPT_HASHES], False)
+    return Seen(column, int(np.count_nonzero(used >= 0)), hashes[:KEPT_HASHES])
 
 
-def _survey(task: Task, design: Design, as_labels: dict[str, bool], number: int, frame: Any) -> Survey:
+def _survey(
+    task: Task, design: Design, as_labels: dict[str, bool], suspects: list[str], number: int, frame: Any
+) -> Survey:
     with in_partition(number):
         table = Table(frame)
         sample = read_response(table, task, design, None)[0]
         seen = {name: _look_at(table, name, labelled, sample.rows) for name, labelled in as_labels.items()}
+        summaries = summarise(table, suspects, sample.rows)
     weight, classes = float(sample.response.weights.sum()), frozenset(sample.response.classes)
-    return Survey(table.n_rows, len(sample), weight, are_frequencies(sample), classes, seen)
+    return Survey(table.n_rows, len(sample), weight, are_frequencies(sample), classes, seen, summaries)
 
 
 def _agree(parts: list[Seen]) -> Seen:
@@ -133,8 +149,7 @@ def _agree(parts: list[Seen]) -> Seen:
             f"The ordered column {name!r} has different categories in different partitions. "
             "Give it one list, with .astype(pd.CategoricalDtype([...], ordered=True))."
         )
-    present, whole = sum(part.present for part in parts), all(part.whole for part in parts)
-    return Seen(Column(name, kind, levels, utc), present, hashes, whole)
+    return Seen(Column(name, kind, levels, utc), sum(part.present for part in parts), hashes)
 
 
 def _merge(parts: list[Survey]) -> Survey:
@@ -145,21 +160,29 @@ def _merge(parts: list[Survey]) -> Survey:
         frequencies=all(part.frequencies for part in parts),
         classes=frozenset().union(*(part.classes for part in parts)),
         seen={name: _agree([part.seen[name] for part in parts]) for name in parts[0].seen},
+        summaries=[Summary.merged(own) for own in zip(*(part.summaries for part in parts), strict=True)],
     )
 
 
-def _numbers_rows(name: str) -> bool:
-    return name.strip().casefold() in ROW_NUMBER_NAMES
+def _pairs(task: Task, design: Design, one: str, other: str, frame: Any) -> Distinct:
+    table = Table(frame)
+    return sample_pairs(table, one, other, read_response(table, task, design, None)[0].rows)
 
 
-def _is_identifier(seen: Seen) -> bool:
-    column, estimated = seen.column, len(seen.hashes) == KEPT_HASHES
-    if seen.distinct <= MANY_LEVELS:
-        return False
-    if column.kind == "category":
-        return (estimated or isinstance(column.levels[0], str)) and seen.distinct > IDENTIFIER_SHARE * seen.present
-    numbering = column.kind == "number" and _numbers_rows(column.name) and seen.whole
-    return numbering and seen.distinct >= seen.present * (1 - ESTIMATE_SLACK * estimated)
+def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey) -> tuple[Reading, list[str]]:
+    """The reading, grouped by any identifier that repeats, and notes on the groups."""
+
+    def pairs(one: str, other: str) -> Distinct:
+        parts = columns_of(client, frame, [*reading.jobs, one, other])
+        found: Distinct = parts.map(partial(_pairs, reading.task, reading.design, one, other)).reduce(Distinct.merged)
+        return found
+
+    design, notes = reading.design, list[str]()
+    if design.open_to_groups:
+        groups, notes = choose_groups(survey.identifiers, pairs)
+        design = replace(design, groups=groups, found=groups is not None)
+    lasting = dict.fromkeys([*lasting_names(survey.identifiers, design), *reading.identifiers])
+    return replace(reading, design=design, identifiers=tuple(lasting)), notes
 
 
 def _as_category(seen: Seen, always: bool = False) -> Column:
@@ -193,28 +216,33 @@ def survey_frame(
     meta = Table(frame._meta)
     read_response(meta, task, design, None)  # a misnamed column is refused before any work is sent
     names, levelled = choose_features(meta, task, design, features, categorical, folds)
-    plain = {name for name in names if frame._meta[meta.keys[name]].dtype.kind in "fiu" and not _numbers_rows(name)}
+    plain = {name for name in names if frame._meta[meta.keys[name]].dtype.kind in "fiu"}
     as_labels = {name: name in levelled for name in names if name not in plain or name in levelled}
     targets = [str(task.target)] if isinstance(task, Classification) else []
     as_labels |= dict.fromkeys(targets + ([] if folds is None else [meta.require(folds, "the folds")]), True)
-    parts = columns_of(client, frame, [*Reading(task, design, (), (), None).jobs, *as_labels])
-    survey: Survey = parts.map(partial(_survey, task, design, as_labels), numbered=True).reduce(_merge)
+    unnamed = [name for name in names if features is None and name not in levelled]
+    suspects = [*unnamed, *spare_identifiers(meta, task, design, [*names, folds])]
+    parts = columns_of(client, frame, [*Reading(task, design, (), (), None).jobs, *as_labels, *suspects])
+    survey: Survey = parts.map(partial(_survey, task, design, as_labels, suspects), numbered=True).reduce(_merge)
     require_rows(survey.rows, survey.usable, task)
+    identifiers = {one.name: one for one in survey.identifiers}
     schema, notes = [], []
     for name in names:
         seen = survey.seen.get(name)
         if seen is not None and name not in levelled and not meta.declares_levels(name):
-            refuse_numbers_as_text(name, seen.column.levels, _is_identifier(seen))
-        if seen is None:
+            refuse_numbers_as_text(name, seen.column.levels, name in identifiers)
+        if name in identifiers:
+            notes.append(identifiers[name].note)
+        elif seen is None:
             schema.append(Column(name))
-        elif features is None and name not in levelled and _is_identifier(seen):
-            notes.append(identifier_note(name))
         else:
             schema.append(_as_category(seen) if name in levelled or seen.column.kind == "category" else seen.column)
             check_levels(name, len(schema[-1].levels))
     require_predictors(tuple(schema), notes)
     fold_column = None if folds is None else _as_category(survey.seen[folds], always=True)
-    return Reading(task, design, tuple(schema), _classes(task, survey), fold_column), survey, left_out(survey) + notes
+    reading = Reading(task, design, tuple(schema), _classes(task, survey), fold_column)
+    reading, grouping = _with_identifiers(client, frame, reading, survey)
+    return reading, survey, left_out(survey) + notes + grouping
 
 
 def left_out(survey: Survey) -> list[str]:
@@ -223,9 +251,14 @@ def left_out(survey: Survey) -> list[str]:
     return [f"Left out {count:,} row{'s' * (count > 1)} with no target or a weight of zero."] * (count > 0)
 
 
-def survey_response(client: Any, frame: Any, reading: Reading) -> Survey:
-    """What a second frame holds, without a look at its predictors."""
-    work = partial(_survey, reading.task, reading.design, {})
-    survey: Survey = columns_of(client, frame, reading.jobs).map(work, numbered=True).reduce(_merge)
-    require_rows(survey.rows, survey.usable, reading.task)
-    return survey
+def survey_new_frame(client: Any, frame: Any, reading: Reading) -> tuple[Reading, Survey, list[str]]:
+    """As `survey_frame` for a second frame, without a look at its predictors."""
+    meta, task, design = Table(frame._meta), reading.task, reading.design
+    read_response(meta, task, design, None)
+    known = [name for name in reading.identifiers if name in meta.keys]
+    suspects = [*known, *spare_identifiers(meta, task, design, [column.name for column in reading.schema])]
+    parts = columns_of(client, frame, [*reading.jobs, *suspects])
+    survey: Survey = parts.map(partial(_survey, task, design, {}, suspects), numbered=True).reduce(_merge)
+    require_rows(survey.rows, survey.usable, task)
+    reading, grouping = _with_identifiers(client, frame, replace(reading, identifiers=tuple(known)), survey)
+    return reading, survey, left_out(survey) + grouping

@@ -1,7 +1,7 @@
 """From a source to binned training rows that stay on the workers. Held-out rows have no part in the bins."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -51,7 +51,8 @@ def add_digests(digests: Sequence[Digest]) -> Digest:
 def digest_on(digest: Digest, schema: Schema, preferred: Iterable[int]) -> Digest:
     """The part of a full digest that `Sample.digest` would have made."""
     unwanted = {schema[index].name for index in list(dict.fromkeys([*preferred, *range(len(schema))]))[DIGEST_COLUMNS:]}
-    return Digest(digest.rows, {name: checksum for name, checksum in digest.checksums.items() if name not in unwanted})
+    checksums = {name: checksum for name, checksum in digest.checksums.items() if name not in unwanted}
+    return replace(digest, checksums=checksums)
 
 
 def _profile(n_classes: int, rows: Divided) -> Profile:
@@ -60,8 +61,9 @@ def _profile(n_classes: int, rows: Divided) -> Profile:
     if n_classes:
         summary = np.bincount(response.values.astype(np.intp), response.weights, n_classes).astype(np.float64)
     training, held = full_digest(sample), full_digest(rows.held)
-    shared = training.rows + held.rows > len(rows.whole)  # a row of frequencies can be on both sides
-    whole = full_digest(rows.whole) if shared else add_digests([training, held])
+    # A row of frequencies can be on both sides, and a held-out copy on neither.
+    parted = training.rows + held.rows == len(rows.whole)
+    whole = add_digests([training, held]) if parted else full_digest(rows.whole)
     sketches = [Sketch.of(sample.column(index)) for index in range(len(sample.schema))]
     folds = [np.flatnonzero(np.bincount(division)) for division in rows.folds.T]
     return Profile(sketches, summary, folds, are_frequencies(sample), training, held, whole)

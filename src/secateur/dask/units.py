@@ -1,18 +1,18 @@
 """Random hold-outs and folds that depend on the seed and the rows' content, and not on order or partitioning.
 
 Each independent unit has a key, and its draws are hashes of that. A group's key is the hash of its identifier.
-A row's is the hash of its content and of how many rows like it came before, so that copies fall independently.
+A row's is the hash of its content and of how many rows like it came before, so that equal rows fall
+independently; unless they are copies, when the content alone is the key.
 A checksum of the whole table joins the seed, or it would give every table that has the same rows the same luck.
 """
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from secateur.dask.partitions import Partitions
-from secateur.data.provenance import hash_rows
 from secateur.growth.parts import rows_by_label
 from secateur.kernels.digest import add_to_hashes
 from secateur.kernels.jit import Floats, Ints, read_only
@@ -47,15 +47,6 @@ def draws(keys: Ints, seed: int, stream: int) -> Floats:
     """For each key, a uniform number strictly between 0 and 1. Different streams are independent."""
     salt = int(np.random.default_rng([seed, stream]).integers(2**62))
     return ((mixed(keys, salt) >> 12) + 0.5) * 2.0**-52
-
-
-def content_hashes(sample: Sample) -> Ints:
-    """A hash of everything that the fit knows of each row, whatever the order of the columns."""
-    response, names = sample.response, np.array([column.name for column in sample.schema], object)
-    hashes = np.zeros(len(sample), np.uint64)
-    hash_rows(map(sample.column, range(len(names))), (pd.util.hash_array(names) >> 2).tolist(), hashes)
-    own = [part for part in (response.values, response.weights, response.extent) if part is not None]
-    return hash_rows(own, range(1, len(own) + 1), hashes)
 
 
 def row_keys(hashes: Ints, earlier: Counts) -> Ints:
@@ -97,16 +88,36 @@ def _join(pieces: Sequence[Counts]) -> Counts:
     return hashes, counts
 
 
-def _checksum(hashes: Ints) -> int:
-    return int(hashes.sum())
+class Census(NamedTuple):
+    """How often each row's content occurs in a frame."""
+
+    earlier: Partitions  # for each partition, what `row_keys` needs to know of those before it
+    checksum: int
+    distinct: int
 
 
-def take_census(hashes: Partitions, rows: int) -> tuple[Partitions, int]:
-    """For each partition of content hashes, what `row_keys` needs to know of those before it; and their checksum."""
+def _own_totals(counted: list[Counts]) -> tuple[int, int]:
+    """A partition's checksum, and its number of distinct rows."""
+    checksum = sum(int((hashes * counts.astype(np.uint64)).sum()) for hashes, counts in counted)
+    return checksum, sum(len(hashes) for hashes, _ in counted)
+
+
+def _less_earlier(totals: tuple[int, int], earlier: Counts) -> tuple[int, int]:
+    return totals[0], totals[1] - len(earlier[0])
+
+
+def _add_totals(parts: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    return sum(part[0] for part in parts) % 2**64, sum(part[1] for part in parts)
+
+
+def take_census(hashes: Partitions, rows: int) -> Census:
+    """The census of so many rows, from partitions of their content hashes."""
     buckets = n_buckets(rows, len(hashes))
-    earlier = hashes.map(partial(_count, buckets)).dealt(_count_earlier, buckets).dealt(_join, len(hashes))
-    earlier, checksum = earlier.persist_with(hashes.map(_checksum).combined(sum))
-    return earlier, checksum % 2**64
+    counted = hashes.map(partial(_count, buckets))
+    earlier = counted.dealt(_count_earlier, buckets).dealt(_join, len(hashes))
+    own = counted.map(_own_totals)
+    earlier, (checksum, distinct) = earlier.persist_with(own.map(_less_earlier, earlier).combined(_add_totals))
+    return Census(earlier, checksum, distinct)
 
 
 def union(hashes: Sequence[Ints]) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from secateur.kernels.digest import add_to_hashes, checksum
 from secateur.kernels.jit import Floats, Ints, read_only
 
 WEIGHT_KINDS = (None, "frequency", "importance", "training")
+Groups = str | Literal[False] | None  # a column, False for independent rows, or None to look for groups
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,28 @@ class Design:
     weight_cap: float | None = None
     groups: str | None = None
     row_id: str | None = None
+    found: bool = False  # `groups` is an identifier that was found to repeat, and may have missing values
+    copies: bool = False  # equal rows were found to be copies
+    independent: bool = False  # the user said so, and neither is looked for
+
+    @staticmethod
+    def asked(
+        weights: str | None, weight_kind: str | None, weight_cap: float | None, groups: Groups, row_id: str | None
+    ) -> "Design":
+        """The design that a fit's options describe."""
+        if groups is False:
+            return Design(weights, weight_kind, weight_cap, None, row_id, independent=True)
+        return Design(weights, weight_kind, weight_cap, groups, row_id)
+
+    @property
+    def open_to_groups(self) -> bool:
+        """Whether nothing is known yet of which rows belong together."""
+        return self.groups is None and not self.independent
+
+    @property
+    def open_to_copies(self) -> bool:
+        """Whether equal rows may be copies. In a table of counts they are cells."""
+        return self.open_to_groups and self.weight_kind != "frequency"
 
     def __post_init__(self) -> None:
         check_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
@@ -37,11 +61,24 @@ class Design:
 
 
 @dataclass(frozen=True)
+class RowSketch:
+    """Short marks of some of a table's rows. See data/overlap.py."""
+
+    columns: tuple[str, ...]
+    identifier: bool  # whether the one column is an identifier, and no predictor
+    limit: int  # rows were sampled whose hash is at most this
+    width: int  # a mark is a hash divided by this
+    marks: bytes  # of 16 bits each
+    chance: float  # the most that an independent row is likely to equal a marked one
+
+
+@dataclass(frozen=True)
 class Digest:
     """A table's size, and an order-free checksum of its target with each of a few columns ("" for none)."""
 
     rows: int
     checksums: dict[str, int]
+    sketches: tuple[RowSketch, ...] = ()
 
     def matches(self, other: "Digest") -> bool:
         """Whether the two tables agree in everything that both digests cover."""
@@ -62,6 +99,11 @@ class Provenance:
     digests: tuple[Digest, ...] = ()
     group_hashes: Ints = field(default_factory=_no_hashes)
     id_hashes: Ints = field(default_factory=_no_hashes)
+
+    @property
+    def sketches(self) -> list[RowSketch]:
+        """The sketches of all the tables."""
+        return [sketch for digest in self.digests for sketch in digest.sketches]
 
     def including(self, digest: Digest, groups: Ints | None, ids: Ints | None) -> "Provenance":
         """The same, with one more table remembered."""
@@ -94,18 +136,24 @@ def make_digest(target: Floats, columns: Iterable[tuple[str, Floats]]) -> Digest
     return Digest(len(target), checksums | {"": int(own.sum())})
 
 
-def hash_identifiers(table: Table, name: str, rows: Ints | None) -> Ints:
-    """A hash of each row's identifier, the same for 17, 17.0, "17" and "017"."""
+def hash_identifiers(table: Table, name: str, rows: Ints | None, complete: bool = True) -> Ints:
+    """A hash of each row's identifier, the same for 17, 17.0, "17" and "017".
+
+    Unless the column must be `complete`, a missing or blank value has the hash 0.
+    """
     array = table.arrow(name)
     array = array if rows is None else array.take(rows)
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     absent = np.asarray(array.is_null(nan_is_null=True))
-    if absent.any():
+    if complete and absent.any():
         row = int(absent.argmax())
         raise InputError(
             f"Column {name!r} must identify every row, but {table.place(row if rows is None else rows[row])} "
             "has no value. Fill it in, or drop the row."
         )
+    array = array.filter(~absent)
+    if isinstance(array.type, pa.BaseExtensionType):  # such as UUIDs, which Arrow cannot spell
+        array = pa.array(map(str, array.to_pylist()), pa.large_string())
     if pa.types.is_floating(array.type):
         with suppress(pa.ArrowInvalid):  # whole numbers, which as floats would be spelled 1e+10
             array = array.cast(pa.int64())
@@ -115,5 +163,9 @@ def hash_identifiers(table: Table, name: str, rows: Ints | None) -> Ints:
         # A spreadsheet drops leading zeros, and rows that were seen before must still be known.
         labels = pc.replace_substring_regex(labels, r"^0*(\d+?)(\.0+)?$", r"\1")
     labels = labels.to_numpy(zero_copy_only=False)
-    hashes: Ints = pd.util.hash_array(labels, categorize=False)[encoded.indices.to_numpy()]
+    by_label = pd.util.hash_array(labels, categorize=False)
+    if not complete:
+        by_label[np.asarray(pc.equal(pc.utf8_trim_whitespace(encoded.dictionary), ""))] = 0
+    hashes = np.zeros(len(absent), np.uint64)
+    hashes[~absent] = by_label[encoded.indices.to_numpy()]
     return hashes

@@ -1,6 +1,7 @@
 """What both estimators share: from X and its vectors to a frame, a fit, and each row's leaf."""
 
 import contextlib
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from numbers import Integral
@@ -11,9 +12,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from secateur.data.identifiers import OVERRULE
 from secateur.data.schema import positional_names
 from secateur.data.table import Table
-from secateur.errors import InputError, import_extra
+from secateur.errors import InputError, SecateurWarning, import_extra
 from secateur.fitting import fit
 from secateur.growth.settings import Growth
 from secateur.kernels.jit import Floats, Ints
@@ -112,7 +114,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
                     with contextlib.suppress(ValueError):
                         frame[name] = np.where(frame[name].isna(), np.nan, frame[name]).astype(np.float64)
         for role, values in vectors.items():
-            if values is not None:
+            if values is not None and values is not False:
                 name = title if role == "y" and isinstance(title, str) and title not in vectors else role
                 while name in self._names:
                     name += "_"
@@ -127,7 +129,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
             self._task(columns),
             categorical=categorical,
             weights=columns.get("sample_weight"),
-            groups=columns.get("groups"),
+            groups=False if vectors.get("groups") is False else columns.get("groups"),
             growth=self._growth(),
             select=None if fixed else self.select,
             seed=self.seed,
@@ -136,11 +138,29 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         )
         self.fit_ = result.prune(**fixed) if fixed else result
         self.tree_, self.path_, self.certificate_ = self.fit_.tree, self.fit_.path, self.fit_.certificate
+        self._warn_of_dependence()
         place = {name: index for index, name in enumerate(self._names)}
         used = [self.tree_.schema[index] for index in self.tree_.routing.columns]
         plain = not hasattr(self, "feature_names_in_") and all(column.kind == "number" for column in used)
         # Where the tree's columns are in a numeric array, if such an array needs no encoding and no check of names.
         self._places = np.array([place[column.name] for column in used], np.intp) if plain else None
+
+    def _warn_of_dependence(self) -> None:
+        """An estimator prints no notes, and its user expects every column and every row of X to count."""
+        used = {column.name for column in self.tree_.schema}
+        if left_out := [name for name in self._names if name not in used]:
+            message = (
+                f"Left out as identifiers: {', '.join(map(repr, left_out))}. Drop them from X; or, to split on one, "
+                "name it in `categorical` or rename it for what it measures."
+            )
+            warnings.warn(message, SecateurWarning, stacklevel=4)
+        for note in self.fit_.notes:
+            if note.endswith(OVERRULE):
+                warnings.warn(
+                    note.replace("groups=False (--groups none)", "fit(X, y, groups=False)"),
+                    SecateurWarning,
+                    stacklevel=4,
+                )
 
     @property
     def feature_importances_(self) -> Floats:

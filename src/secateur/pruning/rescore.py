@@ -12,6 +12,7 @@ from secateur.errors import InputError, SecateurWarning
 from secateur.kernels.jit import Floats
 from secateur.kernels.layout import COMPETITOR, PRIMARY
 from secateur.kernels.sums import ROWS
+from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath, split_gains
 from secateur.tasks.base import Outcome, Task
 from secateur.tasks.classification import Classification, ClassOutcome
@@ -20,6 +21,7 @@ from secateur.tasks.rates import prior_events
 from secateur.tasks.regression import Regression
 from secateur.tasks.sample import Sample, new_sample, read_response
 from secateur.tasks.survival import Survival
+from secateur.tasks.units import sketched, with_new_units
 from secateur.tree.curves import Lifetables
 from secateur.tree.text import count
 from secateur.tree.tree import Tree
@@ -111,7 +113,9 @@ def same_rows_outcome(tree: Tree, task: Task) -> Outcome:
 
 
 def _read_rows(tree: Tree, task: Task, table: Table, weights: str | None) -> tuple[Outcome, Sample]:
-    design = tree.provenance.design
+    design = replace(tree.provenance.design, copies=False)
+    if design.found and design.groups not in table.keys:
+        design = replace(design, groups=None, found=False)
     if weights not in (None, design.weights):
         design = replace(design, weights=weights, weight_kind=None, weight_cap=None)
     response = read_response(table, task, design, None)[0].response
@@ -123,6 +127,7 @@ def _read_rows(tree: Tree, task: Task, table: Table, weights: str | None) -> tup
         response = replace(response, values=places[response.values.astype(np.intp)], classes=tree.classes)
     outcome = task.outcome(response)
     sample, notes = new_sample(table, outcome, design, tree.schema, tree.routing.columns)
+    sample = with_new_units(table, sample, task, tree.provenance.sketches)[0]
     for note in notes:
         warnings.warn(note, SecateurWarning, stacklevel=4)
     return outcome, sample
@@ -154,6 +159,8 @@ def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None)
     if isinstance(task, Survival) and response.extent is not None:
         events = response.values * response.weights
         lifetables = Lifetables.pooled(number[leaves], response.extent, events, response.weights)
+    recounted = Tree(parent, outcome.risk(sums), outcome, sums, tree.schema, rules, None, lifetables)
+    sample = sketched(sample, ranked_columns(PruningPath.of(recounted)))
+    digest = sample.digest(dict.fromkeys(rules.column[:64].tolist()))
     used = replace(tree.provenance, design=sample.design)
-    provenance = used.including(sample.digest(dict.fromkeys(rules.column[:64].tolist())), sample.groups, sample.ids)
-    return Tree(parent, outcome.risk(sums), outcome, sums, tree.schema, rules, None, lifetables, provenance)
+    return replace(recounted, provenance=used.including(digest, sample.named_groups, sample.ids))

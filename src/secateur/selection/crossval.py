@@ -80,7 +80,8 @@ def cross_validate(
     def score(job: tuple[Ints, int]) -> FoldSums:
         held = job[0] == job[1]
         fold = PruningPath.of(grower.grow(workers.alone(), part=~held))
-        rows, tree = sample.take(np.flatnonzero(held)), fold.maximal
+        rows = sample.take(np.flatnonzero(held)).once()
+        tree = fold.maximal
         steps, leaves = fold_steps(path, fold), tree.route(rows)
         return fold_sums(tree, steps, len(path), leaves, rows.response, rows.groups, frequencies)
 
@@ -91,5 +92,5 @@ def cross_validate(
             report((number + done / count) / len(assignments))
             yield sums
 
-    selection = conclude((repeat(n, assign()) for n, assign in enumerate(assignments)), rule, 0, len(sample))
+    selection = conclude((repeat(n, assign()) for n, assign in enumerate(assignments)), rule, 0, len(sample.once()))
     return replace(selection, folds=count)

@@ -1,39 +1,66 @@
 """Reading validation rows for a tree that exists, and refusing those that it has seen."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from secateur.data.encode import encode
 from secateur.data.provenance import Design, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.sums import MEAN, ROWS, WEIGHT
+from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
 from secateur.selection.validation import refuse_leakage
 from secateur.tasks.sample import Sample, new_sample
+from secateur.tasks.units import sketched, with_new_units
 from secateur.tree.tree import Tree
 
 TELLING_LEAVES = 6
 
 
-def validation_sample(path: PruningPath, data: Any, design: Design, used: Provenance) -> tuple[Sample, list[str]]:
-    """New rows for a path, refused if they are known to be among those `used` already."""
-    tree, table = path.maximal, Table(data)
+def telling_columns(tree: Tree, used: Provenance) -> list[int]:
+    """The columns, besides those that the tree asks about, by which rows already `used` can be known again."""
+    names = {name for digest in used.digests for name in digest.checksums}
+    names |= {name for sketch in used.sketches for name in sketch.columns}
+    asked = set(tree.routing.columns)
+    return [index for index, column in enumerate(tree.schema) if column.name in names and index not in asked]
+
+
+def design_to_read(design: Design, table: Table) -> Design:
+    """A fit's design for new rows, which need no weights that only steered growth, and have copies of their own."""
     if design.weight_kind == "training" and str(design.weights) not in table.keys:
-        read = replace(design, weights=None, weight_kind=None)
-    else:
-        read = design
-    digested = {name for digest in used.digests for name in digest.checksums} & table.keys.keys()
-    wanted = {*tree.routing.columns, *(index for index, column in enumerate(tree.schema) if column.name in digested)}
-    sample, notes = new_sample(table, tree.require_sums()[0], read, tree.schema, sorted(wanted))
+        design = replace(design, weights=None, weight_kind=None)
+    return replace(design, copies=False)
+
+
+def with_weights_of(design: Design, read: Design) -> Design:
+    """The design that new rows were found to have, with the meaning of the weights put back."""
+    return replace(read, weights=design.weights, weight_kind=design.weight_kind)
+
+
+def validation_sample(path: PruningPath, data: Any, design: Design, used: Provenance) -> tuple[Sample, list[str]]:
+    """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
+    tree, table = path.maximal, Table(data)
+    outcome = tree.require_sums()[0]
+    sample, notes = new_sample(table, outcome, design_to_read(design, table), tree.schema, tree.routing.columns)
+    columns = dict(sample.columns)
+    for index in telling_columns(tree, used):
+        with suppress(InputError):  # the tree does not need it, so it may be absent or spoilt
+            columns |= encode(table, tree.schema, [index], warn=False)
+    sample = replace(sample, columns=dict(sorted(columns.items())))
+    sample, grouping = with_new_units(table, sample, outcome.task, used.sketches)
     refuse_leakage(used, sample)
     if not used.digests and _reproduces_sums(tree, sample):
         raise InputError(
             "These rows give the tree's own training counts at every node, so they are the rows that grew it and "
             "cannot validate it. Use new rows."
         )
-    return replace(sample, design=design), [f"Validation rows: {note}" for note in notes]
+    sample = sketched(sample.once(), ranked_columns(path))
+    notes = [f"Validation rows: {note}" for note in notes + grouping]
+    return replace(sample, design=with_weights_of(design, sample.design)), notes
 
 
 def _reproduces_sums(tree: Tree, sample: Sample) -> bool:

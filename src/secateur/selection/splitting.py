@@ -5,8 +5,9 @@ import zlib
 import numpy as np
 
 from secateur.data.encode import refuse_rows
+from secateur.data.identifiers import OVERRULE
 from secateur.data.learn import learn_levels
-from secateur.data.provenance import hash_rows, sum_hashes
+from secateur.data.provenance import Design, hash_rows, sum_hashes
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.jit import Floats, Ints
@@ -64,14 +65,16 @@ def require_folds(table: Table, name: str, folds: Floats, rows: Ints | None) -> 
     return folds[used].astype(np.int32)
 
 
-def check_folds(name: str, groups: str | None, several: bool, groups_whole: bool) -> None:
+def check_folds(name: str, design: Design, several: bool, groups_whole: bool) -> None:
     """Refuse a column of folds that has only one, or that parts a group."""
     if not several:
         raise InputError(f"Column {name!r} puts every row in one fold. Cross-validation needs at least two.")
     if not groups_whole:
+        parted = "copies of one row" if design.copies else f"rows of one {design.groups!r}"
+        overrule = f" {OVERRULE}" if design.copies or design.found else ""
         raise InputError(
-            f"Column {name!r} puts rows of one {groups!r} in different folds, so held-out loss "
-            "would be too low. Keep each group in one fold, or give a number of folds."
+            f"Column {name!r} puts {parted} in different folds, so held-out loss would be too low. "
+            f"Keep each group in one fold, or give a number of folds.{overrule}"
         )
 
 
@@ -85,7 +88,7 @@ def given_folds(table: Table, name: str, sample: Sample) -> Ints:
         fold_of_group = np.empty(groups.max() + 1, np.int32)
         fold_of_group[groups] = assigned
         groups_whole = bool((fold_of_group[groups] == assigned).all())
-    check_folds(name, sample.design.groups, bool(assigned.any()), groups_whole)
+    check_folds(name, sample.design, bool(assigned.any()), groups_whole)
     return assigned
 
 

@@ -1,11 +1,14 @@
 """Validation rows as independent units with a bounded loss: which treatment is valid, and what it measures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from secateur.data.provenance import Design, Digest, Provenance
+from secateur.data.identifiers import OVERRULE
+from secateur.data.overlap import shared_rows
+from secateur.data.provenance import Design, Digest, Provenance, RowSketch
 from secateur.errors import InputError
 from secateur.kernels.jit import Floats, Ints
 from secateur.pruning.path import PruningPath
@@ -15,6 +18,7 @@ from secateur.tasks.base import Response, Task
 from secateur.tasks.classification import Classification, ClassOutcome
 from secateur.tasks.regression import Regression
 from secateur.tasks.sample import Sample
+from secateur.tasks.units import observations, sketch_candidates
 
 
 def unbounded(task: Task) -> str | None:
@@ -45,14 +49,19 @@ def untreatable(task: Task, design: Design) -> str | None:
 def require_certifiable(task: Task, design: Design, request: Holdout, alternative: str = "") -> None:
     """Refuse a certificate that no proof covers. The message ends with any `alternative` to having one."""
     if reason := unbounded(task) or untreatable(task, design):
-        raise InputError(f"No certificate is possible: {reason}. {alternative}".strip())
+        raise InputError(f"No certificate is possible: {reason}. {alternative}".strip() + _found_groups(design))
     if request.method == "hoeffding" and design.weight_kind == "importance":
         raise InputError('Hoeffding\'s rule does not cover importance weights. Use method="tight".')
     if request.asks_rates and not (isinstance(task, Classification) and counts_rows(design)):
         raise InputError(
             "False-negative and false-positive rates are certified only for classes, on independent rows without "
-            "importance weights. Set max_risk instead."
+            "importance weights. Set max_risk instead." + _found_groups(design)
         )
+
+
+def _found_groups(design: Design) -> str:
+    """Where groups come from that the user did not ask for, as the end of a message."""
+    return f" The groups are those of {design.groups!r}, an identifier that repeats. {OVERRULE}" if design.found else ""
 
 
 def counts_rows(design: Design) -> bool:
@@ -74,12 +83,31 @@ def count_units(sample: Sample) -> int:
 
 def refuse_leakage(provenance: Provenance, sample: Sample) -> None:
     """Stop validation rows that are known to have grown or chosen the tree. Equal values alone prove nothing."""
+    distinct = sample.once()
     for known in provenance.digests:
-        covered = (index for index, column in enumerate(sample.schema) if column.name in known.checksums)
-        if known.rows == len(sample):
-            refuse_same_rows(known, sample.digest(covered))
-    refuse_shared(sample.design.groups, sample.groups, provenance.group_hashes)
+        covered = [index for index, column in enumerate(sample.schema) if column.name in known.checksums]
+        for rows in {sample, distinct}:
+            if known.rows == len(rows):
+                refuse_same_rows(known, rows.digest(covered))
+    refuse_shared(sample.design.groups, sample.named_groups, provenance.group_hashes, sample.design.found)
     refuse_shared(sample.design.row_id, sample.ids, provenance.id_hashes)
+    if not sample.design.independent:
+        counts = observations(distinct)
+        size = len(distinct) if counts is None else float(counts.sum())
+        refuse_overlap(provenance.sketches, sketch_candidates(distinct, provenance.sketches), size)
+
+
+def refuse_overlap(sketches: Sequence[RowSketch], candidates: Sequence[Ints], rows: float) -> None:
+    """Stop so many validation `rows` if more of them match a sketch of rows already used than chance explains."""
+    shared = [shared_rows(sketch, sampled, rows) for sketch, sampled in zip(sketches, candidates, strict=True)]
+    if any(shared):
+        sketch = sketches[int(np.argmax(shared))]
+        alike = f"have the same {sketch.columns[0]!r} as" if sketch.identifier else "are equal in their predictors to"
+        raise InputError(
+            f"Many of these rows (roughly {min(float(f'{max(shared):.2g}'), rows):,.0f}) {alike} rows that grew or "
+            "chose the tree, which chance cannot explain, so they cannot validate it. Remove them, or fit with a "
+            f"hold-out. {OVERRULE}"
+        )
 
 
 def refuse_same_rows(known: Digest, given: Digest) -> None:
@@ -91,12 +119,14 @@ def refuse_same_rows(known: Digest, given: Digest) -> None:
         )
 
 
-def refuse_shared(name: str | None, given: Ints | None, known: Ints) -> None:
+def refuse_shared(name: str | None, given: Ints | None, known: Ints, found: bool = False) -> None:
     """Stop validation rows that share an identifier in column `name` with rows already used."""
     if given is not None and (shared := len(np.intersect1d(given, known))):
         raise InputError(
             f"{shared:,} of the values in {name!r} also occur in the rows that grew or chose the tree, so these "
             "rows are not independent of it. Remove them from the validation rows."
+            + " If the numbering starts again in each file, give these rows new numbers."
+            * found
         )
 
 

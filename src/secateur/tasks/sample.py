@@ -1,18 +1,28 @@
 """A table made ready for a task: predictors as floats, the response, and how the rows were sampled."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from secateur.data.encode import encode, read_numbers, refuse_rows
-from secateur.data.identifiers import identifier_note, is_identifier
+from secateur.data.identifiers import (
+    Identifier,
+    Summary,
+    choose_groups,
+    hash_values,
+    judge,
+    named_like_identifiers,
+    sample_pairs,
+)
 from secateur.data.learn import learn_schema
-from secateur.data.provenance import Design, Digest, hash_identifiers, make_digest
+from secateur.data.provenance import Design, Digest, RowSketch, hash_identifiers, make_digest
 from secateur.data.schema import Schema
 from secateur.data.table import Table
 from secateur.errors import InputError
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import MAX_ROWS
 from secateur.tasks.base import LARGEST, Outcome, Response, Task
 
@@ -28,8 +38,10 @@ class Sample:
     rows: Ints | None
     response: Response
     design: Design
-    groups: Ints | None = None  # hashes of identifiers
+    groups: Ints | None = None  # hashes of identifiers or, where rows are copies, of their content
     ids: Ints | None = None
+    identifiers: Mapping[str, Ints] = field(default_factory=dict)  # found, and to be sketched; see `hash_values`
+    sketches: tuple[RowSketch, ...] = ()  # for its digest
 
     def __len__(self) -> int:
         return len(self.response.values)
@@ -46,7 +58,21 @@ class Sample:
             response=self.response.take(places),
             groups=None if self.groups is None else self.groups[places],
             ids=None if self.ids is None else self.ids[places],
+            identifiers={name: hashes[places] for name, hashes in self.identifiers.items()},
+            sketches=(),
         )
+
+    @property
+    def named_groups(self) -> Ints | None:
+        """The groups that a column names, which a model remembers."""
+        return None if self.design.groups is None else self.groups
+
+    def once(self, first: Flags | None = None) -> "Sample":
+        """The rows without their copies, and so independent. In a part of a table, say which come `first` in it."""
+        if not self.design.copies or self.groups is None:
+            return self
+        places = np.unique(self.groups, return_index=True)[1] if first is None else np.flatnonzero(first)
+        return replace(self.take(places), groups=None)
 
     def weighted(self, weights: Floats) -> "Sample":
         """The same rows with other weights."""
@@ -59,7 +85,7 @@ class Sample:
         if self.design.weights is not None and self.design.weight_kind in (None, "frequency"):
             # Two independent tables of counts can list the very same cells.
             named.append((str(self.design.weights), self.response.weights))
-        return make_digest(self.response.values, named)
+        return replace(make_digest(self.response.values, named), sketches=self.sketches)
 
 
 def _read_weights(table: Table, design: Design) -> Floats:
@@ -80,6 +106,17 @@ def _read_weights(table: Table, design: Design) -> Floats:
     return np.array(weights)
 
 
+def _read_groups(table: Table, design: Design, rows: Ints | None) -> Ints | None:
+    if design.groups is None:
+        return None
+    if design.found and design.groups not in table.keys:
+        raise InputError(
+            f"These rows have no column {design.groups!r}, which showed in training that rows come in groups. "
+            "Add it; or, if these rows are independent, use groups=False (--groups none)."
+        )
+    return hash_identifiers(table, table.require(design.groups, "the groups"), rows, complete=not design.found)
+
+
 def read_response(table: Table, task: Task, design: Design, known: Outcome | None) -> tuple[Sample, list[str]]:
     """A sample with no predictors yet, and a note on any rows left out. It may be empty."""
     if table.n_rows > MAX_ROWS:
@@ -93,10 +130,8 @@ def read_response(table: Table, task: Task, design: Design, known: Outcome | Non
         if (count := int(rows.sum()))
     ]
     rows = np.flatnonzero(~(blank | weightless)) if notes else None
-    groups, ids = (
-        None if name is None else hash_identifiers(table, table.require(name, purpose), rows)
-        for name, purpose in ((design.groups, "the groups"), (design.row_id, "the row ids"))
-    )
+    groups = _read_groups(table, design, rows)
+    ids = None if design.row_id is None else hash_identifiers(table, table.require(design.row_id, "the row ids"), rows)
     if ids is not None and len(np.unique(ids)) < len(ids):
         raise InputError(
             f"Column {design.row_id!r} (the row ids) repeats a value, so some rows are not independent. "
@@ -146,6 +181,40 @@ def require_predictors(schema: Schema, left_out: list[str]) -> None:
         raise InputError(" ".join([*left_out, "There is no column to split on. Give the table a predictor."]))
 
 
+def spare_identifiers(table: Table, task: Task, design: Design, taken: Iterable[object]) -> list[str]:
+    """The columns with no job that are named like identifiers. They are no predictors, but may tie rows together."""
+    if design.independent:
+        return []
+    jobs = (*task.columns, design.weights, design.groups, design.row_id, *taken)
+    return named_like_identifiers(feature_names(table, None, jobs))
+
+
+def summarise(table: Table, names: Iterable[str], rows: Ints | None) -> list[Summary]:
+    """A summary of each column. One that cannot be read is no identifier, and is refused only if it is needed."""
+    summaries = {name: Summary(name, 0, None) for name in names}
+    for name in summaries:
+        with suppress(InputError):
+            summaries[name] = Summary.of(table, name, rows)
+    return list(summaries.values())
+
+
+def lasting_names(found: Iterable[Identifier], design: Design) -> list[str]:
+    """The identifiers to sketch, so that their values are known in another table. The groups are kept in full."""
+    return [one.name for one in found if one.lasting and not one.repeats and not design.independent]
+
+
+def with_identifiers(table: Table, sample: Sample, names: Iterable[str]) -> tuple[Sample, list[Identifier], list[str]]:
+    """The sample, grouped by any identifier among `names` that repeats; the identifiers; and notes on the groups."""
+    found = list(filter(None, map(judge, summarise(table, names, sample.rows))))
+    design, notes = sample.design, list[str]()
+    if design.open_to_groups:
+        groups, notes = choose_groups(found, partial(sample_pairs, table, rows=sample.rows))
+        design = replace(design, groups=groups, found=groups is not None)
+        sample = replace(sample, design=design, groups=_read_groups(table, design, sample.rows))
+    lasting = {name: hash_values(table, name, sample.rows) for name in lasting_names(found, design)}
+    return replace(sample, identifiers=lasting), found, notes
+
+
 def training_sample(
     table: Table,
     task: Task,
@@ -161,11 +230,13 @@ def training_sample(
     require_rows(table.n_rows, len(sample), task)
     names, levelled = choose_features(table, task, design, features, categorical, folds)
     unnamed = [name for name in names if features is None and name not in levelled]
-    identifiers = [name for name in unnamed if is_identifier(table, name, sample.rows)]
-    left_out = [identifier_note(name) for name in identifiers]
+    spare = spare_identifiers(table, task, design, [*names, folds])
+    sample, found, grouping = with_identifiers(table, sample, [*unnamed, *spare])
+    identifiers = {one.name for one in found}
+    left_out = [one.note for one in found if one.name in unnamed]
     schema, columns = learn_schema(table, [name for name in names if name not in identifiers], levelled, sample.rows)
     require_predictors(schema, left_out)
-    return replace(sample, schema=schema, columns=dict(enumerate(columns))), notes + left_out
+    return replace(sample, schema=schema, columns=dict(enumerate(columns))), notes + left_out + grouping
 
 
 def new_sample(

@@ -1,0 +1,72 @@
+"""A random sample of a table's distinct values or rows, with the count of each.
+
+The sample is those with the least hashes. So it does not depend on the order of the rows, and the samples of a
+table's parts merge into exactly the sample of the whole.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from secateur.kernels.jit import Floats, Ints
+
+HASHES = 2**64
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """Up to `size` distinct items."""
+
+    size: int
+    total: float  # of the counts of all items, sampled or not
+    hashes: Ints  # rising
+    counts: Floats
+    values: NDArray[Any]  # what is kept of each item
+
+    @staticmethod
+    def of(
+        hashes: Ints, size: int, describe: Callable[[Ints], NDArray[Any]], counts: Floats | None = None
+    ) -> "Distinct":
+        """The sample of items with these hashes. `describe` gives the values to keep, from the items' places."""
+        # Hashes are uniform, so a cut finds the least without a sort. Repeats may call for a higher one.
+        share = 2 * size / max(len(hashes), 1)
+        while True:
+            places = np.flatnonzero(hashes <= np.uint64(min(int(share * HASHES), HASHES - 1)))
+            codes, found = pd.factorize(hashes[places])
+            if len(found) >= size or share >= 1:
+                break
+            share *= 16
+        example = np.empty(len(found), np.int64)
+        example[codes] = places
+        tally = np.bincount(codes, None if counts is None else counts[places]).astype(np.float64)
+        least = np.argsort(found)[:size]
+        total = len(hashes) if counts is None else counts.sum()
+        return Distinct(size, float(total), found[least], tally[least], describe(example[least]))
+
+    @staticmethod
+    def merged(parts: Sequence["Distinct"]) -> "Distinct":
+        """The sample of several tables together."""
+        values = np.concatenate([part.values for part in parts])
+        hashes = np.concatenate([part.hashes for part in parts])
+        counts = np.concatenate([part.counts for part in parts])
+        whole = Distinct.of(hashes, parts[0].size, values.__getitem__, counts)
+        return Distinct(whole.size, sum(part.total for part in parts), whole.hashes, whole.counts, whole.values)
+
+    @property
+    def limit(self) -> int:
+        """The greatest hash that an item in the sample could have."""
+        return int(self.hashes[-1]) if len(self.hashes) == self.size else HASHES - 1
+
+    @property
+    def number(self) -> float:
+        """The number of distinct items: exact below `size`, and estimated from there on."""
+        by_spacing = len(self.hashes) * (HASHES / (self.limit + 1))
+        if len(self.hashes) < self.size:
+            return by_spacing
+        # The mean count is exact where nothing repeats, but is blind to a few very common items.
+        by_counts = self.total / float(self.counts.mean())
+        return by_counts if abs(by_counts / by_spacing - 1) < 4 / self.size**0.5 else by_spacing
