@@ -94,7 +94,7 @@ def test_each_loss_is_its_task(settings, task):
     rows = table()
     exposure = rows.years if "years" in task.columns else None
     model = PrunedTreeRegressor(**settings).fit(rows[FEATURES], rows[task.target], exposure=exposure)
-    fit = sc.fit(rows, task, FEATURES, select=model.select)
+    fit = sc.fit(rows, task, FEATURES, groups=False, select=model.select)
     np.testing.assert_array_equal(model.predict(rows[FEATURES]), fit.tree.predict(rows))
     np.testing.assert_array_equal(model.path_.alphas, fit.path.alphas)
     assert (model.certificate_ is not None) == (model.select == "holdout")

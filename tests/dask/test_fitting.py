@@ -48,14 +48,20 @@ def test_cross_validation_on_given_folds_equals_the_fit_in_memory(client, monkey
 )
 def test_a_given_holdout_gives_the_certificate_of_the_fit_in_memory(client, monkeypatch, task, options, request_):
     monkeypatch.setattr(units, "BUCKET_ROWS", 600)
-    old, new, options = policies(), policies(seed=1), options | {"features": FEATURES, "growth": SHALLOW}
+    old, new, options = (
+        policies(),
+        policies(seed=1),
+        {"features": FEATURES, "growth": SHALLOW, "groups": False} | options,
+    )
     found = spreading.fit(client, spread(old), task, select=sc.Holdout(spread(new, [700]), **request_), **options)
     assert_same_choice(found, sc.fit(old, task, select=sc.Holdout(new, **request_), **options))
 
 
 def test_held_out_loss_is_exact_when_cuts_are_binned(client, tmp_path):
     old, new, task = policies(), policies(seed=1), sc.Regression("band", bounds=(0, 3))
-    found = spreading.fit(client, spread(old), task, ["cost", "member"], select=sc.Holdout(spread(new)), bins=8)
+    found = spreading.fit(
+        client, spread(old), task, ["cost", "member"], groups=False, select=sc.Holdout(spread(new)), bins=8
+    )
     assert "Cuts were binned: at most 8 bins each for 'cost'." in str(found)
     direct = [np.mean((tree.predict(new) - new["band"]) ** 2) for tree in found.path]
     np.testing.assert_allclose(found.selection.heldout_loss, direct)
@@ -89,7 +95,10 @@ def test_untidy_columns_are_read_as_in_memory(client):
 )
 def test_random_splits_do_not_depend_on_order_or_partitioning(client, monkeypatch, task, options):
     monkeypatch.setattr(units, "BUCKET_ROWS", 800)
-    frame, options = policies(), options | {"features": ["member", "grade"], "growth": sc.Growth(max_depth=2)}
+    frame, options = (
+        policies(),
+        {"features": ["member", "grade"], "growth": sc.Growth(max_depth=2), "groups": False} | options,
+    )
     shuffled = spread(frame.sample(frac=1, random_state=0), [])
     first, second = (spreading.fit(client, own, task, **options) for own in (spread(frame, [0, 500]), shuffled))
     assert_same_choice(first, second)
@@ -117,7 +126,7 @@ def test_groups_stay_whole_and_a_held_out_group_has_no_part_in_the_bins(client):
 
 def test_a_preselected_tree_is_certified_on_rows_in_memory(client):
     request = sc.Holdout(policies(seed=1), preselected=True)
-    found = spreading.fit(client, spread(policies(), []), LAPSED, ["age"], growth=SHALLOW, select=request)
+    found = spreading.fit(client, spread(policies(), []), LAPSED, ["age"], groups=False, growth=SHALLOW, select=request)
     assert found.selection.rule == "preselected"
     errors = np.mean(found.tree.predict(request.data) != request.data["lapsed"])
     assert found.certificate.validation_risk == pytest.approx(errors)
@@ -173,8 +182,8 @@ def test_past_the_limit_on_levels_an_identifier_is_left_out_and_a_category_refus
     frame = pd.DataFrame({"id": rows, "name": rows.astype(str), "x": rows % 2, "y": rows % 4})
     found = spreading.fit(client, spread(frame, [50_000]), sc.Regression("y"), select=None)
     assert [column.name for column in found.tree.schema] == ["x"]
-    with pytest.raises(sc.InputError, match=r"'name' has .* levels"):
-        spreading.fit(client, spread(frame.assign(name=(rows // 2).astype(str)), [70_000]), sc.Regression("y"))
+    with pytest.raises(sc.InputError, match=r"'shop' has .* levels"):
+        spreading.fit(client, spread(frame.assign(shop=(rows // 2).astype(str)), [70_000]), sc.Regression("y"))
 
 
 @pytest.mark.parametrize("growth", [SHALLOW, sc.Growth(max_depth=0)])

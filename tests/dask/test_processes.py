@@ -86,7 +86,7 @@ def test_the_command_refuses_what_is_not_parquet(tmp_path, capsys):
 
 def test_a_worker_killed_in_mid_fit_changes_nothing(processes, folder):
     task, frame, stages = sc.Regression("cost", loss_cap=1e5), dd.read_parquet(folder), []
-    options = {"features": ["age", "years", "region", "score"], "growth": sc.Growth(max_depth=7)}
+    options = {"features": ["age", "years", "region", "score"], "growth": sc.Growth(max_depth=7), "groups": False}
 
     def kill_at_the_second_level(stage, done):
         stages.append(stage)

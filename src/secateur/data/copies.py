@@ -16,10 +16,12 @@ from secateur.kernels.jit import Floats, Ints
 
 SAMPLED_ROWS = 1024
 RARE = 0.05  # the most twins that chance may be expected to give a row whose repeats it does not explain
-COPIED_SHARE = 0.12  # of a table or a class; real tables have up to about this share of unexplained repeats
+COPIED_SHARE = 0.15  # of a table or a class; few real tables have as many unexplained repeats
 FEWEST_COPIED = 10  # distinct rows
 MOST_DISAGREEING = 0.1  # rows with a twin of another target, for each row that is copied
 FILTER_BITS = 18
+FEWEST_ALIKE = 20  # sampled rows with a value, for them to show what goes with it
+TELLING_COLUMNS = 64
 
 
 def hash_column(values: Floats, place: int) -> Ints:
@@ -32,29 +34,39 @@ def salt_for(place: int) -> int:
     return (place + 1) * 0x1E3779B97F4A7C15 % 2**62
 
 
-def value_shares(rows: Distinct) -> Floats:
-    """[sampled rows, columns]: the chance that another distinct row has the same value."""
-    shares = np.empty(rows.values.shape)
-    for place, values in enumerate(rows.values.T):
-        levels, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-        levels = levels[np.isfinite(levels)]
-        # A value seen once is one of as many as fit between the extremes, at the finest spacing seen.
-        with np.errstate(over="ignore"):
-            room = np.ptp(levels) / np.diff(levels).min() + 1 if len(levels) > 1 else 1
-        shares[:, place] = np.maximum((counts[codes] - 1) / max(len(values) - 1, 1), 1 / max(room, len(counts)))
-    return shares
+def _ranks_and_shares(values: Floats) -> tuple[Ints, Floats]:
+    """The rank of each sampled row's value in a column, and the chance that another distinct row has that value."""
+    levels, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
+    levels = levels[np.isfinite(levels)]
+    # A value seen once is one of as many as fit between the extremes, at the finest spacing seen.
+    with np.errstate(over="ignore"):
+        room = (levels[-1] - levels[0]) / np.diff(levels).min() + 1 if len(levels) > 1 else 1
+    return ranks, np.maximum((counts[ranks] - 1) / max(len(values) - 1, 1), 1 / max(room, len(counts)))
 
 
 def expected_twins(rows: Distinct) -> Floats:
     """How many rows would equal each sampled one, if the columns were independent of each other."""
     # Columns that rank the rows alike, such as an age and a year of birth, say one thing and count once.
     by_ranking: dict[bytes, Floats] = {}
-    for values, shares in zip(rows.values.T, value_shares(rows).T, strict=True):
-        ranks = np.unique(values, return_inverse=True)[1]
+    for ranks, shares in map(_ranks_and_shares, rows.values.T):
         ranking = min(ranks.tobytes(), (ranks.max() - ranks).tobytes())
         by_ranking[ranking] = np.maximum(shares, by_ranking.get(ranking, 0))
     twins: Floats = rows.number * np.prod(list(by_ranking.values()), axis=0)
     return twins
+
+
+def _twins_given_pairs(values: Floats, shares: Floats, row: int, distinct: float) -> float:
+    """As `expected_twins` for one row, but a value that goes with a rarer one of its values is no more surprising.
+
+    So indicator columns, and a code beside its label, count as the one thing that they say.
+    """
+    rarest = np.argsort(shares[row], kind="stable")[:TELLING_COLUMNS]
+    others, own = np.delete(values[:, rarest], row, axis=0), values[row, rarest]
+    alike = ((others == own) | (np.isnan(others) & np.isnan(own))).astype(np.float32)
+    together = alike.T @ alike
+    alone = together.diagonal()[:, None]
+    given = np.triu(together / np.where(alone >= FEWEST_ALIKE, alone, np.inf), 1)
+    return distinct * float(np.maximum(given.max(axis=0), shares[row, rarest]).prod())
 
 
 def may_be_copied(strata: Sequence[Distinct]) -> bool:
@@ -103,10 +115,11 @@ def are_copied(strata: Sequence[Distinct], near: Floats) -> bool:
     for rows, own in zip(strata, np.split(near, ends[:-1]), strict=True):
         places = _rare_repeats(rows)
         if len(places):
+            shares = np.column_stack([_ranks_and_shares(values)[1] for values in rows.values.T])
             neighbours = (own - rows.counts[:, None])[places]
-            twins = neighbours * value_shares(rows)[places] / rows.counts.mean()
-            disagreeing = neighbours[:, 0] > 0
-            natural = disagreeing.mean() > MOST_DISAGREEING
+            twins = neighbours * shares[places] / rows.counts.mean()
+            natural = (neighbours[:, 0] > 0).mean() > MOST_DISAGREEING
             places = places[:0] if natural else places[twins.max(axis=1) < RARE]
+            places = places[[_twins_given_pairs(rows.values, shares, row, rows.number) < RARE for row in places]]
         unexplained.append(places)
     return _enough(strata, unexplained)

@@ -5,7 +5,7 @@ table's parts merge into exactly the sample of the whole.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,11 @@ from secateur.kernels.jit import Floats, Ints
 HASHES = 2**64
 
 
+def _cut(size: int, rows: float) -> int:
+    """The hash below which twice `size` of so many rows are expected to lie, if they all differ."""
+    return min(int(2 * size / max(rows, 1) * HASHES), HASHES - 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Distinct:
     """Up to `size` distinct items."""
@@ -26,26 +31,31 @@ class Distinct:
     hashes: Ints  # rising
     counts: Floats
     values: NDArray[Any]  # what is kept of each item
+    thinned_for: int = 0  # if not 0, the sample stops at the `_cut` for so many rows, even if it is not full
 
     @staticmethod
     def of(
-        hashes: Ints, size: int, describe: Callable[[Ints], NDArray[Any]], counts: Floats | None = None
+        hashes: Ints,
+        size: int,
+        describe: Callable[[Ints], NDArray[Any]],
+        counts: Floats | None = None,
+        thinned_for: int = 0,
     ) -> "Distinct":
         """The sample of items with these hashes. `describe` gives the values to keep, from the items' places."""
         # Hashes are uniform, so a cut finds the least without a sort. Repeats may call for a higher one.
-        share = 2 * size / max(len(hashes), 1)
+        cut = _cut(size, thinned_for or len(hashes))
         while True:
-            places = np.flatnonzero(hashes <= np.uint64(min(int(share * HASHES), HASHES - 1)))
+            places = np.flatnonzero(hashes <= np.uint64(cut))
             codes, found = pd.factorize(hashes[places])
-            if len(found) >= size or share >= 1:
+            if thinned_for or len(found) >= size or cut == HASHES - 1:
                 break
-            share *= 16
+            cut = min(16 * cut, HASHES - 1)
         example = np.empty(len(found), np.int64)
         example[codes] = places
         tally = np.bincount(codes, None if counts is None else counts[places]).astype(np.float64)
         least = np.argsort(found)[:size]
         total = len(hashes) if counts is None else counts.sum()
-        return Distinct(size, float(total), found[least], tally[least], describe(example[least]))
+        return Distinct(size, float(total), found[least], tally[least], describe(example[least]), thinned_for)
 
     @staticmethod
     def merged(parts: Sequence["Distinct"]) -> "Distinct":
@@ -53,13 +63,14 @@ class Distinct:
         values = np.concatenate([part.values for part in parts])
         hashes = np.concatenate([part.hashes for part in parts])
         counts = np.concatenate([part.counts for part in parts])
-        whole = Distinct.of(hashes, parts[0].size, values.__getitem__, counts)
-        return Distinct(whole.size, sum(part.total for part in parts), whole.hashes, whole.counts, whole.values)
+        rows = sum(part.thinned_for for part in parts)
+        whole = Distinct.of(hashes, parts[0].size, values.__getitem__, counts, rows)
+        return replace(whole, total=sum(part.total for part in parts))
 
     @property
     def limit(self) -> int:
         """The greatest hash that an item in the sample could have."""
-        return int(self.hashes[-1]) if len(self.hashes) == self.size else HASHES - 1
+        return int(self.hashes[-1]) if len(self.hashes) == self.size else _cut(self.size, self.thinned_for)
 
     @property
     def number(self) -> float:

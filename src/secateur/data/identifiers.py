@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,7 @@ class Naming(Enum):
     NOTHING = auto()
 
 
+@lru_cache(4096)
 def _read_name(name: str) -> Naming:
     words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     if _ROW_NUMBERS.fullmatch(" ".join(words)):
@@ -92,7 +94,7 @@ def _read_name(name: str) -> Naming:
         return Naming.PERSON if before in _INDIVIDUALS or not before else Naming.KEY
     if last in _NUMBERINGS and before in _INDIVIDUALS | _RECORDS | {"full"}:
         return Naming.NOUN if before in _INDIVIDUALS else Naming.KEY
-    if last in _INDIVIDUALS | _PERSONAL_KEYS and (not before or (last == "email")):
+    if last in _INDIVIDUALS | _PERSONAL_KEYS and (not before or last in ("email", "mail")):
         return Naming.NOUN
     if (_QUANTITIES | _CATEGORIES) & set(words) or (len(last) == 1 and not before):
         return Naming.DESCRIPTION
@@ -121,6 +123,8 @@ class Summary:
         count = table.n_rows if rows is None else len(rows)
         if values.labels is not None:
             return _summarise_labels(name, values, rows, count)
+        if _read_name(name) in (Naming.DESCRIPTION, Naming.POSTCODE):
+            return Summary(name, count, None)
         numbers = values.data if rows is None else values.data[rows]
         # The first few numbers rule out most columns, at no cost.
         for part in (numbers[:64], numbers):
@@ -220,9 +224,9 @@ def judge(column: Summary) -> Identifier | None:
         return None
     match naming:
         case Naming.ROW:
-            # An "index" with gaps and ties is a measurement. Row numbers repeat where files were joined.
+            # Row numbers repeat where files were joined, but an "index" or a "row" that repeats is a measurement.
             known = False
-            identifies = all_differ or (many and not column.name.casefold().startswith(("index", "idx")))
+            identifies = all_differ or (many and column.name.casefold() not in ("index", "idx", "row"))
         case Naming.PERSON:
             identifies = known = True
         case Naming.KEY:

@@ -45,7 +45,8 @@ def sample_leading(names: Sequence[str], columns: Mapping[str, Floats], counts: 
             def describe(places: Ints, leading: tuple[str, ...] = leading) -> Floats:
                 return np.column_stack([_coarse(columns[name][places]) for name in leading])
 
-            yield leading, Distinct.of(hashes, SKETCHED_ROWS, describe, counts)
+            # Where most rows repeat there is little to mark, so a search for a full sample would be wasted.
+            yield leading, Distinct.of(hashes, SKETCHED_ROWS, describe, counts, thinned_for=len(hashes))
 
 
 def sketch_leading(samples: Iterable[Sampled]) -> list[RowSketch]:
@@ -53,8 +54,8 @@ def sketch_leading(samples: Iterable[Sampled]) -> list[RowSketch]:
     sketches = []
     for names, rows in samples:
         once = rows.counts == 1
-        if once.sum() < FEWEST_MARKS:
-            continue
+        if once.sum() < max(FEWEST_MARKS, 2 * (rows.counts == 2).sum()):
+            continue  # new rows would match about as often as the old ones
         # A grid or a table of cells lists each row once by design, and another would list the same.
         rare = expected_twins(rows) < RARE
         marked = once & rare
