@@ -51,6 +51,8 @@ CASES = [
     ("x", ROWS, "predictor"),
     ("index", RANDOM.integers(80, 140, 3000), "predictor"),
     ("Row", ROWS % 120, "predictor"),
+    ("shop", [f"s{x}" for x in PEOPLE], "predictor"),
+    ("code", [f"c{x:03}" for x in PEOPLE], "predictor"),
     ("family", RANDOM.geometric(0.4, 3000), "predictor"),
     ("icd", [f"{'ABCDEFG'[x % 7]}{x}" for x in PEOPLE], "predictor"),
 ]

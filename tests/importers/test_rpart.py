@@ -127,7 +127,7 @@ def test_stored_sums_are_those_of_the_training_rows(case, tmp_path):
     if case == "exp":
         with pytest.raises(sc.InputError, match="baseline hazard"):
             sc.certify(tree, frame.head(99), loss_cap=5)
-        assert sc.certify(recounted, frame.head(99), loss_cap=5).n == 99
+        assert sc.certify(recounted, frame.head(99), loss_cap=5, groups=False).n == 99
 
 
 def test_rows_that_rpart_stops_reach_a_leaf_and_bring_no_gain(tmp_path):

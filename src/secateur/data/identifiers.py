@@ -47,7 +47,7 @@ _RECORDS = _words("case record obs observation serial seq sequence loan claim or
 _POSTCODES = _words("zip zipcode postcode postal post plz")
 _CATEGORIES = _POSTCODES | _words(
     "region state county country province district city area zone type category class status group grade level "
-    "industry occupation sector product brand model diagnosis species language channel currency race party"
+    "industry occupation sector product brand model diagnosis species language channel currency race party code label"
 )
 _QUANTITIES = _words(
     "year yr age date day week month quarter time timestamp period hour minute second step trend price cost amount "
@@ -240,7 +240,9 @@ def judge(column: Summary) -> Identifier | None:
             identifies = all_differ or (many and column.name.casefold() != "subject")
             known = identifies and (all_differ or not most_differ)
         case Naming.NOTHING:
-            known = unique_form or (serial and many)
+            # Categories are coded c1, c2, ... too, so here the codes must be more, and padded to one width.
+            padded = serial and len({len(label) for label in labels if _SERIAL_FORM.fullmatch(label)}) == 1
+            known = unique_form or (padded and distinct > MOST_CODES)
             identifies = known or (run and all_differ and distinct >= LONG_RUN and not 1000 < column.high < LAST_YEAR)
         case _:
             identifies = known = unique_form and many
