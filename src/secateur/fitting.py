@@ -80,6 +80,7 @@ def fit(
     seed: int = 0,
     n_jobs: int | None = -1,
     *,
+    exclude: Sequence[str] | None = None,
     weight_kind: str | None = None,
     weight_cap: float | None = None,
     row_id: str | None = None,
@@ -87,8 +88,9 @@ def fit(
 ) -> Fit:
     """Grow a tree on a pandas, polars or Arrow frame, compute its exact pruning path and choose a subtree.
 
-    `features` defaults to every column with no other job, identifiers aside; `categorical` names numeric columns
-    that are really labels. Rows that share a value of `groups` stay on one side of every split of the data.
+    `features` defaults to every column with no other job, but for identifiers and those in `exclude`. `categorical`
+    names columns of figures that are really labels.
+    Rows that share a value of `groups` stay on one side of every split of the data.
     By default so do those that share an identifier, and copies of rows that chance cannot explain; the fit's notes
     say so, and `groups=False` takes every row as independent.
     To certify with `weights`, say what they mean: `weight_kind` is "frequency" (counts of independent observations),
@@ -110,9 +112,9 @@ def fit(
     check_whole("seed", seed, 0, 2**63)
     table, design = Table(data), Design.asked(weights, weight_kind, weight_cap, groups, row_id)
     folds = select.folds if isinstance(select, CrossValidation) and isinstance(select.folds, str) else None
-    sample, notes = training_sample(table, task, design, features, categorical, folds)
+    sample, notes = training_sample(table, task, design, features, categorical, folds, exclude)
     sample, copying = with_units(sample)
-    plan, reason = resolve_select(select, task, design, partial(count_units, sample))
+    plan, reason = resolve_select(select, task, sample.design, partial(count_units, sample))
     with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
         job = _Job(task, growth, np.random.default_rng(seed), workers, progress or (lambda stage, done: None))
         if isinstance(plan, Holdout):
@@ -148,7 +150,7 @@ class _Job:
         path = PruningPath.of(tree)
         digest = _digest(sketched(sample, ranked_columns(path)), tree)
         provenance = Provenance(sample.design).including(digest, sample.named_groups, sample.ids)
-        path = replace(path, maximal=replace(tree, provenance=provenance, scatter=scatter))
+        path = replace(path, maximal=replace(tree, provenance=provenance, scatter=scatter, responses=sample.responses))
         if plan is None:
             return path, None
         report = partial(self.progress, "Cross-validating")

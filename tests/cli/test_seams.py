@@ -157,3 +157,19 @@ def test_output_survives_a_narrow_encoding(run, terminal):
     os.close(writer)
     with os.fdopen(reader, "rb", buffering=0) as shown:
         assert ("|- x < " if terminal else "├─ x < ") in shown.read(4096).decode()
+
+
+@pytest.mark.parametrize("option", ["", "--exclude patient_id", "--features x", "--holdout h.csv --exclude patient_id"])
+def test_an_identifier_ties_rows_together_though_it_is_no_predictor(run, option):
+    save(TABLE.assign(patient_id=1000 + ROWS // 4))
+    save(NEW.assign(patient_id=2000 + ROWS // 4), "h.csv")
+    assert "share a value of 'patient_id'" in run(f"{FIT} {option}").out
+    assert "patient_id" not in [column.name for column in sc.load("m.json").tree.schema]
+    assert "share a value" not in run(f"{FIT} {option} --groups none").out
+
+
+def test_validation_rows_are_grouped_by_an_identifier_that_training_lacked(run):
+    save(TABLE)
+    run(FIT)
+    save(NEW.assign(patient_id=2000 + ROWS // 4), "h.csv")
+    assert json.loads(run("certify m.json h.csv --json").out)["certificate"]["n"] == 50

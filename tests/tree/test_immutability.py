@@ -12,7 +12,6 @@ from numba.core.dispatcher import Dispatcher
 from sklearn.base import clone
 
 import secateur as sc
-from secateur.data.provenance import Provenance
 from tests.problems import FEATURES, grow, problem
 
 
@@ -20,7 +19,7 @@ def arrays_in(value):
     """Every array that a value holds or caches."""
     if isinstance(value, np.ndarray):
         yield value
-    elif is_dataclass(value) and not isinstance(value, Provenance):
+    elif is_dataclass(value):
         cached = [name for name, member in vars(type(value)).items() if isinstance(member, cached_property)]
         for name in {*vars(value), *cached}:
             if name != "probabilities" or value.classes:

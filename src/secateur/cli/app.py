@@ -1,6 +1,7 @@
 """The `secateur` command: its table of subcommands, and how failures reach the user."""
 
 import codecs
+import errno
 import gc
 import io
 import os
@@ -105,7 +106,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"Error: {error}", FAILED)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename and error.strerror else error
-        return _fail(f"Error: {cause}", FAILED)
+        remedy = ". Free some space, or write elsewhere." if error.errno == errno.ENOSPC else ""
+        return _fail(f"Error: {cause}{remedy}", FAILED)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
     return result if isinstance(result, int) else 0

@@ -25,10 +25,11 @@ def load_outcomes(
     from secateur.selection.new_rows import telling_columns
 
     given = [name for name in names if name is not None]
-    given += [sketch.columns[0] for sketch in tree.provenance.sketches if sketch.identifier]
-    columns = [tree.schema[index] for index in (*tree.routing.columns, *telling_columns(tree, tree.provenance))]
-    columns += [Column(given[0], "category", tree.classes)] if tree.classes else []
-    return load_for(reading or Reading(), source, columns, given, filter(None, identifiers)).frame
+    given += [tree.schema[index].name for index in (*tree.routing.columns, *telling_columns(tree, tree.provenance))]
+    # The target may go by another name here, and an imported tree knows nothing of its column but the classes.
+    classes = [Column(given[0], "category", tree.classes)] if tree.classes else []
+    codes = [*filter(None, identifiers), *(x.columns[0] for x in tree.provenance.sketches if x.identifier)]
+    return load_for(reading or Reading(), source, [*classes, *tree.columns], given, codes).frame
 
 
 def certify(

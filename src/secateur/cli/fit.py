@@ -95,16 +95,16 @@ class Running:
 
 
 def _load_holdout(reading: Reading, source: str, training: Any, sampling: Sampling, named: list[str]) -> Any:
-    """The validation rows, read as the `training` frame was. What the fit will leave out is not read."""
+    """The validation rows, read as the `training` frame was."""
     from secateur.data.identifiers import is_identifier
     from secateur.data.learn import learn_schema
     from secateur.data.table import Table
 
-    table, identifiers = Table(training), sampling.identifiers()
+    table = Table(training)
+    found = [name for name in table.keys if name not in named and is_identifier(table, name, None)]
+    identifiers = [*sampling.identifiers(), *found]
     names = [name for name in table.keys if name not in identifiers]
-    names = [name for name in names if name in named or not is_identifier(table, name, None)]
-    schema = learn_schema(table, names, (), None)[0]
-    return load_for(reading, source, schema, identifiers=identifiers).frame
+    return load_for(reading, source, learn_schema(table, names, (), None)[0], names, identifiers).frame
 
 
 def fit(
@@ -188,9 +188,10 @@ def fit(
         if distributed:
             from secateur.cli.distributed import column_names, first_rows, fit_distributed
 
-            if choosing.holdout is not None or (exclude and not features) or orders:
+            if choosing.holdout is not None or orders or reading != Reading():
                 raise InputError(
-                    "--holdout, --exclude and --order are not available on Dask. Use --share and --features."
+                    "--holdout, --order and the options for reading a table are not available on Dask. Use --share, "
+                    "and store each column with its type."
                 )
             frame, predictors = first_rows(data, target), predictors.split(column_names(data))
         else:
@@ -201,7 +202,9 @@ def fit(
         say([note])
         held = None
         if choosing.holdout is not None:
-            held = _load_holdout(reading, choosing.holdout, frame, sampling, [*jobs, *predictors.names()])
+            held = _load_holdout(
+                reading, choosing.holdout, frame, sampling, [*jobs, *predictors.features, *predictors.categorical]
+            )
         options |= {"select": choosing.plan(guarantee or Guarantee(), held), "progress": progress}
         chosen = make_task(kind, target, settings)
         if distributed:

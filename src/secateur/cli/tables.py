@@ -1,7 +1,7 @@
 """Reading the columns that a command needs, for a new model or for one that exists."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from secateur.cli.progress import say
@@ -42,13 +42,17 @@ class Predictors:
         if self.features and not features:
             raise InputError("--exclude leaves none of the --features. Keep at least one.")
         labels = [name for name in self.categorical if name in (features or [name]) and name not in self.exclude]
-        return {"features": features or None, "categorical": labels}
+        return {"features": features or None, "categorical": labels, "exclude": list(self.exclude)}
 
 
 def load_training(
     reading: Reading, source: str, given: Predictors, jobs: dict[str, str], identifiers: Iterable[str]
 ) -> tuple["pd.DataFrame", Predictors]:
-    """The predictors and the columns with `jobs` (name to purpose), and `given` as the header resolves it."""
+    """The predictors and the columns with `jobs` (name to purpose), and `given` as the header resolves it.
+
+    A column that is named like an identifier is read even if it is no predictor, since it may tie rows together.
+    """
+    from secateur.data.identifiers import named_like_identifiers
     from secateur.data.text.kinds import CODE
 
     file = reading.open(source, [*jobs, *given.names(), *given.split(()).names()])
@@ -61,10 +65,12 @@ def load_training(
         for name in names:
             file.require(name, f"--{flag}")
     used = {*jobs, *(chosen.features or file.names)} - {*chosen.exclude}
-    loaded = file.read(used, dict.fromkeys(identifiers, CODE) | dict.fromkeys(chosen.categorical, "category"))
+    spare = [name for name in named_like_identifiers(file.flat_names) if name not in used]
+    kinds = dict.fromkeys([*identifiers, *spare], CODE) | dict.fromkeys(chosen.categorical, "category")
+    loaded = file.read({*used, *spare}, kinds)
     file.require_rows(loaded)
     say(loaded.notes)
-    return loaded.frame, chosen
+    return loaded.frame, replace(chosen, exclude=[name for name in chosen.exclude if name in loaded.frame])
 
 
 def load_for(
@@ -72,20 +78,22 @@ def load_for(
     source: str,
     known: Iterable["Column"],
     names: Iterable[str],
-    identifiers: Iterable[str] = (),
+    identifiers: Iterable[str] | None = None,
     required: Iterable[str] = (),
 ) -> "LoadedTable":
-    """The columns with these `names`, and `identifiers`. Only `required` ones must exist.
+    """The columns with these `names`. Only `required` ones must exist, and `known` ones are read as in training.
 
-    Those that a model has `known` are read as they were in training.
+    If `identifiers` are given, those are read too, and so is any other column that is named like one.
     """
+    from secateur.data.identifiers import named_like_identifiers
     from secateur.data.text.kinds import CODE
 
-    kinds = dict.fromkeys(identifiers, CODE)
-    wanted = [*names, *kinds]
-    file = reading.open(source, wanted)
+    names, codes = list(names), list(identifiers or ())
+    file = reading.open(source, [*names, *codes])
     for name in required:
         file.require(name, "a predictor that the tree uses")
-    loaded = file.read(wanted, kinds, known)
+    if identifiers is not None:
+        codes += [name for name in named_like_identifiers(file.flat_names) if name not in names]
+    loaded = file.read([*names, *codes], dict.fromkeys(codes, CODE), known)
     say([*loaded.changes, *loaded.notes])
     return loaded

@@ -53,6 +53,7 @@ def fit(
     seed: int = 0,
     *,
     bins: int = 255,
+    exclude: Sequence[str] | None = None,
     weight_kind: str | None = None,
     weight_cap: float | None = None,
     row_id: str | None = None,
@@ -75,7 +76,7 @@ def fit(
     progress = progress or (lambda stage, done: None)
     folds = select.folds if isinstance(select, CrossValidation) and isinstance(select.folds, str) else None
     progress("Reading", 0)
-    reading, survey, notes = survey_frame(client, frame, task, design, features, categorical, folds)
+    reading, survey, notes = survey_frame(client, frame, task, design, features, categorical, folds, exclude)
     found = find_units(client, frame, reading, survey.usable)
     design = found.reading.design
     notes += found.notes
@@ -157,7 +158,7 @@ class _Job:
         if self.source.plan.share:
             # The whole table holds the training rows, so it too must be refused as validation rows later.
             provenance = provenance.including(digest_on(profile.whole, tree.schema, preferred), None, None)
-        return replace(path, maximal=replace(tree, provenance=provenance))
+        return replace(path, maximal=replace(tree, provenance=provenance, responses=self.source.reading.responses))
 
     def grow_path(self, plan: CrossValidation | None) -> tuple[PruningPath, Selection | None, Tree | None]:
         """The path, its cross-validation if there is one, and the trial tree if a cap is to be derived."""

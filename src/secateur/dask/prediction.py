@@ -1,7 +1,6 @@
 """Predictions for a Dask DataFrame, as lazy collections with the frame's own index and partitions."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import dask
@@ -12,8 +11,8 @@ import pandas as pd
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.fitted import Fit
-from secateur.tree.tree import Tree
 from secateur.kernels.jit import Ints
+from secateur.tree.tree import Tree
 
 Question = Callable[[Tree, Ints], Any]
 

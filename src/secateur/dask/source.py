@@ -14,7 +14,6 @@ from secateur.data.copies import are_copied, may_be_copied
 from secateur.data.distinct import Distinct
 from secateur.data.encode import encode
 from secateur.data.identifiers import hash_values
-from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.selection.splitting import check_folds, require_folds
@@ -57,7 +56,7 @@ def _read(reading: Reading, number: int, frame: Any) -> tuple[Sample, Ints | Non
     if isinstance(task, Classification):
         known = ClassOutcome(task, reading.classes, np.ones(len(reading.classes)))
     with in_partition(number):
-        table, folds = Table(frame), None
+        table, folds = reading.table(frame), None
         sample = read_response(table, task, reading.design, known)[0]
         if column is not None:
             folds = require_folds(table, column.name, encode(table, (column,), [0], warn=False)[0], sample.rows)

@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 
 from secateur.dask.partitions import Partitions
+from secateur.dask.text import learn_text_columns
+from secateur.data.cells import Conventions
 from secateur.data.distinct import Distinct
 from secateur.data.identifiers import Identifier, Summary, choose_groups, judge, sample_pairs
 from secateur.data.learn import (
     check_levels,
+    learn_column,
     learn_levels,
-    refuse_numbers_as_text,
 )
 from secateur.data.provenance import Design, hash_rows
 from secateur.data.schema import MAX_LEVELS, Column, Label, Schema
 from secateur.data.table import Table
+from secateur.data.text.column import notes_by_column
 from secateur.errors import InputError
 from secateur.kernels.jit import Ints
 from secateur.selection.crossval import are_frequencies
@@ -31,6 +34,7 @@ from secateur.tasks.sample import (
     read_response,
     require_predictors,
     require_rows,
+    response_columns,
     spare_identifiers,
     summarise,
 )
@@ -65,6 +69,7 @@ class Survey:
     classes: frozenset[Label]
     seen: dict[str, Seen]
     summaries: list[Summary]  # of the columns that may be identifiers
+    conventions: dict[str, Conventions]
 
     @property
     def identifiers(self) -> list[Identifier]:
@@ -82,6 +87,11 @@ class Reading:
     classes: tuple[Label, ...]
     folds: Column | None  # the user's column of folds
     identifiers: tuple[str, ...] = ()  # to be sketched
+    responses: Schema = ()
+
+    def table(self, frame: Any) -> Table:
+        """A partition, whose text is read as the whole frame's is."""
+        return Table(frame, (*self.schema, *self.responses))
 
     @property
     def jobs(self) -> list[str]:
@@ -120,15 +130,27 @@ def _look_at(table: Table, name: str, as_labels: bool, rows: Ints | None) -> See
 
 
 def _survey(
-    task: Task, design: Design, as_labels: dict[str, bool], suspects: list[str], number: int, frame: Any
+    reading: Reading, as_labels: dict[str, bool], suspects: list[str], learnt: dict[str, bool], number: int, frame: Any
 ) -> Survey:
     with in_partition(number):
-        table = Table(frame)
-        sample = read_response(table, task, design, None)[0]
+        table = reading.table(frame)
+        sample = read_response(table, reading.task, reading.design, None)[0]
         seen = {name: _look_at(table, name, labelled, sample.rows) for name, labelled in as_labels.items()}
         summaries = summarise(table, suspects, sample.rows)
+        conventions = {name: learn_column(table, name, labelled).conventions for name, labelled in learnt.items()}
     weight, classes = float(sample.response.weights.sum()), frozenset(sample.response.classes)
-    return Survey(table.n_rows, len(sample), weight, are_frequencies(sample), classes, seen, summaries)
+    return Survey(table.n_rows, len(sample), weight, are_frequencies(sample), classes, seen, summaries, conventions)
+
+
+def _pool(parts: list[Conventions]) -> Conventions:
+    """The conventions of a whole column, from those of its parts, which were all read in one way."""
+    return parts[0]._replace(
+        missing=tuple(sorted({text for part in parts for text in part.missing})),
+        spellings=tuple(sorted({pair for part in parts for pair in part.spellings})),
+        plain=all(part.plain for part in parts),
+        fractions=all(part.fractions for part in parts),
+        complete=all(part.complete for part in parts),
+    )
 
 
 def _agree(parts: list[Seen]) -> Seen:
@@ -161,12 +183,13 @@ def _merge(parts: list[Survey]) -> Survey:
         classes=frozenset().union(*(part.classes for part in parts)),
         seen={name: _agree([part.seen[name] for part in parts]) for name in parts[0].seen},
         summaries=[Summary.merged(own) for own in zip(*(part.summaries for part in parts), strict=True)],
+        conventions={name: _pool([part.conventions[name] for part in parts]) for name in parts[0].conventions},
     )
 
 
-def _pairs(task: Task, design: Design, one: str, other: str, frame: Any) -> Distinct:
-    table = Table(frame)
-    return sample_pairs(table, one, other, read_response(table, task, design, None)[0].rows)
+def _pairs(reading: Reading, one: str, other: str, frame: Any) -> Distinct:
+    table = reading.table(frame)
+    return sample_pairs(table, one, other, read_response(table, reading.task, reading.design, None)[0].rows)
 
 
 def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey) -> tuple[Reading, list[str]]:
@@ -174,7 +197,7 @@ def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey)
 
     def pairs(one: str, other: str) -> Distinct:
         parts = columns_of(client, frame, [*reading.jobs, one, other])
-        found: Distinct = parts.map(partial(_pairs, reading.task, reading.design, one, other)).reduce(Distinct.merged)
+        found: Distinct = parts.map(partial(_pairs, reading, one, other)).reduce(Distinct.merged)
         return found
 
     design, notes = reading.design, list[str]()
@@ -203,6 +226,10 @@ def _classes(task: Task, survey: Survey) -> tuple[Label, ...]:
     return task.read(Table({task.target: labels}), np.ones(len(labels)), None).classes
 
 
+def _may_be_text(frame: Any, meta: Table, name: str) -> bool:
+    return frame._meta[meta.keys[name]].dtype.kind in "OU" and not meta.declares_levels(name)
+
+
 def survey_frame(
     client: Any,
     frame: Any,
@@ -211,26 +238,30 @@ def survey_frame(
     features: Sequence[str] | None,
     categorical: Sequence[str] | None,
     folds: str | None,
+    exclude: Sequence[str] | None,
 ) -> tuple[Reading, Survey, list[str]]:
     """How to read the frame, what it holds, and notes on what is left out."""
     meta = Table(frame._meta)
     read_response(meta, task, design, None)  # a misnamed column is refused before any work is sent
-    names, levelled = choose_features(meta, task, design, features, categorical, folds)
+    names, levelled = choose_features(meta, task, design, features, categorical, folds, exclude)
     plain = {name for name in names if frame._meta[meta.keys[name]].dtype.kind in "fiu"}
     as_labels = {name: name in levelled for name in names if name not in plain or name in levelled}
     targets = [str(task.target)] if isinstance(task, Classification) else []
     as_labels |= dict.fromkeys(targets + ([] if folds is None else [meta.require(folds, "the folds")]), True)
     unnamed = [name for name in names if features is None and name not in levelled]
     suspects = [*unnamed, *spare_identifiers(meta, task, design, [*names, folds])]
-    parts = columns_of(client, frame, [*Reading(task, design, (), (), None).jobs, *as_labels, *suspects])
-    survey: Survey = parts.map(partial(_survey, task, design, as_labels, suspects), numbered=True).reduce(_merge)
+    responses = response_columns(task, design)
+    learnt = {name: name in levelled for name in names} | responses
+    texts = [name for name, labelled in learnt.items() if not labelled and _may_be_text(frame, meta, name)]
+    known, said = learn_text_columns(columns_of(client, frame, texts), texts) if texts else ((), {})
+    first = Reading(task, design, known, (), None)
+    parts = columns_of(client, frame, [*first.jobs, *learnt, *as_labels, *suspects])
+    survey: Survey = parts.map(partial(_survey, first, as_labels, suspects, learnt), numbered=True).reduce(_merge)
     require_rows(survey.rows, survey.usable, task)
     identifiers = {one.name: one for one in survey.identifiers}
     schema, notes = [], []
     for name in names:
         seen = survey.seen.get(name)
-        if seen is not None and name not in levelled and not meta.declares_levels(name):
-            refuse_numbers_as_text(name, seen.column.levels, name in identifiers)
         if name in identifiers:
             notes.append(identifiers[name].note)
         elif seen is None:
@@ -240,7 +271,11 @@ def survey_frame(
             check_levels(name, len(schema[-1].levels))
     require_predictors(tuple(schema), notes)
     fold_column = None if folds is None else _as_category(survey.seen[folds], always=True)
-    reading = Reading(task, design, tuple(schema), _classes(task, survey), fold_column)
+    classes = _classes(task, survey)
+    others = [Column(name, "category", classes) if labelled else Column(name) for name, labelled in responses.items()]
+    schema, others = ([replace(x, conventions=survey.conventions[x.name]) for x in own] for own in (schema, others))
+    reading = Reading(task, design, tuple(schema), classes, fold_column, responses=tuple(others))
+    notes = notes_by_column({name: own for name, own in said.items() if name not in identifiers}) + notes
     reading, grouping = _with_identifiers(client, frame, reading, survey)
     return reading, survey, left_out(survey) + notes + grouping
 
@@ -258,7 +293,7 @@ def survey_new_frame(client: Any, frame: Any, reading: Reading) -> tuple[Reading
     known = [name for name in reading.identifiers if name in meta.keys]
     suspects = [*known, *spare_identifiers(meta, task, design, [column.name for column in reading.schema])]
     parts = columns_of(client, frame, [*reading.jobs, *suspects])
-    survey: Survey = parts.map(partial(_survey, task, design, {}, suspects), numbered=True).reduce(_merge)
+    survey: Survey = parts.map(partial(_survey, reading, {}, suspects, {}), numbered=True).reduce(_merge)
     require_rows(survey.rows, survey.usable, task)
     reading, grouping = _with_identifiers(client, frame, replace(reading, identifiers=tuple(known)), survey)
     return reading, survey, left_out(survey) + grouping

@@ -1,24 +1,18 @@
 """Learning a schema from the table that a tree is grown on."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from secateur.data.cells import Conventions
+from secateur.data.cells import UNSEEN, Conventions
 from secateur.data.encode import recode
-from secateur.data.labels import UNSEEN, find_labels
-from secateur.data.schema import MANY_LEVELS, MAX_LEVELS, Column, Label, Schema
+from secateur.data.schema import MAX_LEVELS, Column, Label, Schema, find_labels
 from secateur.data.table import Table, Values
 from secateur.data.text.numbers import PROBED_ROWS
 from secateur.errors import InputError
 from secateur.kernels.columns import mark_codes
 from secateur.kernels.jit import Floats, Ints
-
-FIGURE_SHARE = 0.9
-SAMPLED_LEVELS = 1000
-_FIGURE = re.compile(r"\s*[-+]?[$€£]?\d[\d.,]*%?\s*")
 
 
 def learn_levels(values: Values, rows: Ints | None) -> tuple[tuple[Label, ...], Floats]:
@@ -56,6 +50,14 @@ def learn_schema(
     return tuple(schema), encoded
 
 
+def learn_column(table: Table, name: str, as_labels: bool) -> Column:
+    """How one column was written, whatever its job."""
+    values = table.values(name, as_labels)
+    levels, data = ((), np.asarray(values.data, np.float64)) if values.labels is None else learn_levels(values, None)
+    kind = "category" if levels else "number"
+    return Column(name, kind, levels, conventions=learn_conventions(table, name, levels, data))
+
+
 def learn_conventions(table: Table, name: str, levels: tuple[Label, ...], data: Floats) -> Conventions:
     """How a column was written, with only the spellings that its `levels` need, and what its values show."""
     conventions = table.column_record(name).conventions
@@ -72,7 +74,7 @@ def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:
     """A column as an ordered category. Labels are matched without regard to case or padding, and none may be left."""
     values, places = Table(data).values(name, as_labels=True), tuple(label.strip() for label in order)
     labels = values.labels or []
-    found = find_labels(labels, places, loosely=True)
+    found = find_labels(labels, places)
     if UNSEEN in found or len(set(places)) < len(places):
         problem = f"leaves out {labels[found.index(UNSEEN)]!r}" if UNSEEN in found else "repeats a label"
         raise InputError(f"The order given for {name!r} {problem}. List each of its labels once, lowest first.")
@@ -87,25 +89,3 @@ def check_levels(name: str, count: int) -> None:
             f"Column {name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
             "Group them, or leave the column out of the features."
         )
-
-
-def refuse_numbers_as_text(name: str, levels: tuple[Label, ...], distinct: bool) -> None:
-    """Refuse text that spells quantities: as labels they would lose their order, and still give a plausible tree.
-
-    Codes pass: those with leading zeros or of one width, and whole numbers that are `distinct` like identifiers or
-    have no word among them. A word is the mark of a numeric column that its reader gave up on.
-    """
-    if len(levels) <= MANY_LEVELS or not isinstance(levels[0], str):
-        return
-    sampled = [str(level) for level in levels[:: len(levels) // SAMPLED_LEVELS + 1]]
-    figures = [text for text in sampled if _FIGURE.fullmatch(text)]
-    if len(figures) < FIGURE_SHARE * len(sampled) or any(re.match(r"0\d|.*\..*\..*\.", text) for text in figures):
-        return
-    stray = next((level for level in levels if not _FIGURE.fullmatch(str(level))), None)
-    if all(map(str.isdigit, figures)) and (stray is None or distinct or len(set(map(len, figures))) == 1):
-        return
-    raise InputError(
-        f"Column {name!r} holds numbers as text, such as {figures[0]!r}"
-        f"{'' if stray is None else f', beside {stray!r}'}. Convert it with pd.to_numeric, read the file with "
-        "sc.read_table, or name it in `categorical` if these are codes."
-    )

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from secateur.data.frozen import Frozen
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice
 from secateur.kernels.digest import add_to_hashes, checksum
@@ -92,7 +93,7 @@ def _no_hashes() -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Provenance:
+class Provenance(Frozen):
     """Digests of the tables that grew or chose a tree, and hashes of their group and row identifiers."""
 
     design: Design = field(default_factory=Design)
@@ -152,8 +153,6 @@ def hash_identifiers(table: Table, name: str, rows: Ints | None, complete: bool 
             "has no value. Fill it in, or drop the row."
         )
     array = array.filter(~absent)
-    if isinstance(array.type, pa.BaseExtensionType):  # such as UUIDs, which Arrow cannot spell
-        array = pa.array(map(str, array.to_pylist()), pa.large_string())
     if pa.types.is_floating(array.type):
         with suppress(pa.ArrowInvalid):  # whole numbers, which as floats would be spelled 1e+10
             array = array.cast(pa.int64())

@@ -2,12 +2,12 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from secateur.data.cells import Conventions, LabelMatcher
+from secateur.data.cells import UNSEEN, Conventions, LabelMatcher, expects_fractions, missing_codes
 from secateur.data.cells import Label as Label
 
 LEVEL_KINDS = ("category", "ordered", "boolean")
@@ -39,6 +39,11 @@ class Column:
         """What finds the level that a cell stands for."""
         return LabelMatcher(self.levels, self.conventions)
 
+    @property
+    def is_plain_number(self) -> bool:
+        """Whether any number that comes typed can be taken as it is."""
+        return self.kind == "number" and not missing_codes(self.conventions) and not expects_fractions(self.conventions)
+
     def moment(self, value: float) -> Moment:
         """The date, time or duration that an encoded value stands for."""
         elapsed = datetime.timedelta(microseconds=math.ceil(value))
@@ -61,3 +66,9 @@ def conventions_from_json(saved: Mapping[str, Any]) -> Conventions:
     found = Conventions(**saved)
     spellings = tuple((typed, label) for typed, label in found.spellings)
     return found._replace(missing=tuple(found.missing), spellings=spellings)
+
+
+def find_labels(labels: Iterable[Label], levels: tuple[Label, ...]) -> list[int]:
+    """Each label's place among `levels`, or UNSEEN."""
+    places = map(LabelMatcher(levels, Conventions()).find, labels)
+    return [UNSEEN if place is None else place for place in places]

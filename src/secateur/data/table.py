@@ -161,10 +161,8 @@ class Table:
         (reading,) = read_columns([column], self._other_text_columns(name))
         if reading.kind in LEVEL_KINDS:
             return None
-        note = f"text was read as {reading.kind}s (to keep it as labels, name the column in `categorical`)"
-        self._from_text[name] = ColumnRecord(
-            reading.conventions, (), (note, *reading.notes, *reading.changes), fingerprint(column.trained)
-        )
+        notes = tuple(reading.frame_notes)
+        self._from_text[name] = ColumnRecord(reading.conventions, (), notes, fingerprint(column.trained))
         return Table({name: reading.values}).values(name)
 
     def _typed_values(self, name: str, as_labels: bool) -> Values:

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from secateur.data.encode import refuse_blank
 from secateur.data.identifiers import OVERRULE
 from secateur.data.schema import positional_names
 from secateur.data.table import Table
@@ -141,7 +142,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         self._warn_of_dependence()
         place = {name: index for index, name in enumerate(self._names)}
         used = [self.tree_.schema[index] for index in self.tree_.routing.columns]
-        plain = not hasattr(self, "feature_names_in_") and all(column.kind == "number" for column in used)
+        plain = not hasattr(self, "feature_names_in_") and all(column.is_plain_number for column in used)
         # Where the tree's columns are in a numeric array, if such an array needs no encoding and no check of names.
         self._places = np.array([place[column.name] for column in used], np.intp) if plain else None
 
@@ -175,6 +176,9 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         numeric = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu"
         if places is not None and numeric and X.shape[1] == self.n_features_in_:
             routing = self.tree_.routing
+            if not self.allow_missing and np.isnan(X[:1].sum()):
+                for index, place in zip(routing.columns, places, strict=True):
+                    refuse_blank(self.tree_.schema[index], X[:, place])
             if len(X) <= ACTIVE_ROWS:
                 # With so few rows, the time would go on gathering them one column at a time.
                 block, leaves = np.ascontiguousarray(X.T.take(places, axis=0), np.float64), np.empty(len(X), np.int32)
@@ -184,4 +188,4 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         _validation.check_is_fitted(self, "tree_")
         rows = _rows_and_columns(X, self)
         _validation.validate_data(self, rows, skip_check_array=True, reset=False)
-        return self.tree_.apply(_named(rows, self._names))
+        return self.tree_.apply(_named(rows, self._names), allow_missing=self.allow_missing)

@@ -21,6 +21,7 @@ class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: i
 
     The settings are those of `Growth`, `Classification` and `fit`. `categorical` and `monotone` take names or places
     of columns. One of `alpha`, `cp` and `max_leaves` fixes the subtree in place of `select`, for a grid search.
+    `allow_missing` is as in `Tree.apply`.
     Fitting sets `tree_`, `path_`, `certificate_` (None unless one holds) and `fit_`, which holds all three.
 
     >>> model = PrunedTreeClassifier(max_leaves=2).fit([[x] for x in range(40)], ["low"] * 20 + ["high"] * 20)
@@ -48,6 +49,7 @@ class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: i
         max_leaves: int | None = None,
         weight_kind: str | None = None,
         weight_cap: float | None = None,
+        allow_missing: bool = False,
         seed: int = 0,
         n_jobs: int | None = -1,
     ) -> None:

@@ -48,6 +48,7 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
         max_leaves: int | None = None,
         weight_kind: str | None = None,
         weight_cap: float | None = None,
+        allow_missing: bool = False,
         seed: int = 0,
         n_jobs: int | None = -1,
     ) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from secateur.data.schema import MAX_LEVELS, Column
@@ -121,6 +123,13 @@ class TableFile:
         self.names = [typed or f"column {position + 1}" for position, typed in enumerate(self.header)]
         for name in options.kinds:
             self.require(name, "for which a kind is given")
+
+    @property
+    def flat_names(self) -> list[str]:
+        """The names that belong to one column each, with one value a row, and so can always be read."""
+        counts = Counter(self.names)
+        columns = zip(self.names, self.grid.columns, strict=True)
+        return [name for name, cells in columns if counts[name] == 1 and not pa.types.is_nested(cells.type)]
 
     def require(self, name: str, purpose: str) -> None:
         """Refuse a name that no column has, and offer the nearest."""

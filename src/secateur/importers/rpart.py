@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.data.labels import as_number
+from secateur.data.cells import as_number
 from secateur.data.schema import Column, Label, Schema
 from secateur.errors import InputError, SecateurWarning
 from secateur.importers.formula import column_name, rate_columns, survival_columns

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from secateur.data.labels import UNSEEN, find_labels
+from secateur.data.cells import UNSEEN
+from secateur.data.schema import find_labels
 from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning
 from secateur.kernels.jit import Floats
@@ -56,7 +57,7 @@ def pruning_path(
     if not isinstance(task, Task | None):
         raise InputError(f"The task cannot be a {type(task).__name__}. Give one such as sc.Classification(target).")
     if data is not None:
-        return PruningPath.of(_recounted(maximal, task, Table(data), weights))
+        return PruningPath.of(_recounted(maximal, task, Table(data, maximal.columns), weights))
     if weights is not None:
         raise InputError("weights names a column of `data`, which was not given. Give the data too.")
     if task is not None:
@@ -163,4 +164,5 @@ def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None)
     sample = sketched(sample, ranked_columns(PruningPath.of(recounted)))
     digest = sample.digest(dict.fromkeys(rules.column[:64].tolist()))
     used = replace(tree.provenance, design=sample.design)
-    return replace(recounted, provenance=used.including(digest, sample.named_groups, sample.ids))
+    provenance = used.including(digest, sample.named_groups, sample.ids)
+    return replace(recounted, provenance=provenance, min_rows=tree.min_rows, responses=tree.responses)

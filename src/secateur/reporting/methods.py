@@ -153,6 +153,8 @@ def _design(fit: Fit) -> list[str]:
         said.append(f"No weight could exceed {design.weight_cap:g}.")
     if design.groups is not None and fit.selection is not None:
         said.append(f"Rows that share a value of {_quoted(design.groups)} were kept together when rows were held out.")
+    if design.copies:
+        said.append("Equal rows were taken as copies: they were kept together, and counted once when held out.")
     return said
 
 

@@ -122,6 +122,8 @@ class Certificate(Frozen):
             f"distributed like {alike}.",
             "They were not used to tune any setting, and the tree is not refitted.",
             TREATMENTS[self.treatment],
+            "Copies of a row count once, so the risk is that of rows before any oversampling."
+            * self.tree.provenance.design.copies,
             "The declared priors are the true class shares." if self.priors else "",
             "No target can ever leave its declared bounds." if getattr(self.tree.outcome, "span", None) else "",
         ]

@@ -43,7 +43,8 @@ def with_weights_of(design: Design, read: Design) -> Design:
 
 def validation_sample(path: PruningPath, data: Any, design: Design, used: Provenance) -> tuple[Sample, list[str]]:
     """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
-    tree, table = path.maximal, Table(data)
+    tree = path.maximal
+    table = Table(data, tree.columns)
     outcome = tree.require_sums()[0]
     sample, notes = new_sample(table, outcome, design_to_read(design, table), tree.schema, tree.routing.columns)
     columns = dict(sample.columns)

@@ -20,7 +20,7 @@ def read_column(saved: Document) -> Column:
     """The column, with its conventions checked."""
     conventions = conventions_from_json(saved["conventions"])
     texts = [conventions.unit, *conventions.missing, *(text for pair in conventions.spellings for text in pair)]
-    flags = (conventions.fractions, conventions.plain, conventions.keep_case, conventions.complete)
+    flags = [getattr(conventions, name) for name, usual in Conventions()._asdict().items() if isinstance(usual, bool)]
     year = conventions.first_year
     sound = [
         all(isinstance(text, str) for text in texts),

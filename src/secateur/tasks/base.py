@@ -55,6 +55,11 @@ class Task(ABC):
     def columns(self) -> tuple[str, ...]:
         """The columns that make the response, the target first."""
 
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """Those of `columns` that hold labels."""
+        return ()
+
     @abstractmethod
     def read(self, table: Table, weights: Floats, known: "Outcome | None") -> Response:
         """Read and check the response. Rows of zero weight go unchecked; labels are those of a `known` outcome."""

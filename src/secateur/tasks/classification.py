@@ -1,18 +1,18 @@
 """Predicting a class, under costs and priors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from secateur.data.encode import recode
+from secateur.data.cells import UNSEEN
+from secateur.data.encode import read_levels
 from secateur.data.frozen import Frozen, FrozenDict, freeze
-from secateur.data.labels import UNSEEN, find_labels
 from secateur.data.learn import learn_levels
-from secateur.data.schema import Label
+from secateur.data.schema import Column, Label, find_labels
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice, suggestion
 from secateur.kernels.heldout import Scored
@@ -64,13 +64,17 @@ class Classification(Task):
     def columns(self) -> tuple[str, ...]:
         return (self.target,)
 
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.target,)
+
     def read(self, table: Table, weights: Floats, known: Outcome | None) -> Response:
         name = table.require(self.target, "the target")
         values = table.values(name, as_labels=True)
         if values.labels is None:
             return Response(np.asarray(values.data, np.float64), weights)
         if isinstance(known, ClassOutcome):
-            places = recode(values, find_labels(values.labels, known.classes))
+            places = read_levels(table, replace(table.known.get(name, Column(name)), levels=known.classes))
             if (stray := (places == UNSEEN) & (weights > 0)).any():
                 row = int(stray.argmax())
                 raise InputError(
@@ -111,7 +115,7 @@ class ClassOutcome(Outcome, Frozen):
 
     def place_of(self, label: Label, purpose: str) -> int:
         """A label's place among the classes."""
-        place = find_labels([label], self.classes, loosely=True)[0]
+        place = find_labels([label], self.classes)[0]
         if place == UNSEEN:
             raise InputError(
                 f"{purpose} name the class {label!r}, which {self.task.target!r} does not have. "

@@ -17,7 +17,7 @@ from secateur.data.identifiers import (
     named_like_identifiers,
     sample_pairs,
 )
-from secateur.data.learn import learn_schema
+from secateur.data.learn import learn_column, learn_schema
 from secateur.data.provenance import Design, Digest, RowSketch, hash_identifiers, make_digest
 from secateur.data.schema import Schema
 from secateur.data.table import Table
@@ -42,6 +42,7 @@ class Sample:
     ids: Ints | None = None
     identifiers: Mapping[str, Ints] = field(default_factory=dict)  # found, and to be sketched; see `hash_values`
     sketches: tuple[RowSketch, ...] = ()  # for its digest
+    responses: Schema = ()  # how the columns of the response were written
 
     def __len__(self) -> int:
         return len(self.response.values)
@@ -140,6 +141,12 @@ def read_response(table: Table, task: Task, design: Design, known: Outcome | Non
     return Sample((), {}, rows, response if rows is None else response.take(rows), design, groups, ids), notes
 
 
+def response_columns(task: Task, design: Design) -> dict[str, bool]:
+    """The columns that `read_response` takes values from, and whether each holds labels."""
+    names = [name for name in (*task.columns, design.weights) if name is not None]
+    return {str(name): name in task.label_columns for name in names}
+
+
 def require_rows(rows: int, usable: int, task: Task) -> None:
     """Refuse a table with no rows, or none that can be used."""
     if rows == 0:
@@ -167,9 +174,12 @@ def choose_features(
     features: Sequence[str] | None,
     categorical: Sequence[str] | None,
     folds: str | None,
+    exclude: Sequence[str] | None,
 ) -> tuple[list[str], list[str]]:
     """The names of the predictors, and of the columns to be read as labels."""
     names = feature_names(table, features, (*task.columns, design.weights, design.groups, design.row_id, folds))
+    excluded = {table.require(name, "a column to exclude") for name in _listed(exclude)}
+    names = [name for name in names if name not in excluded]
     if str(task.columns[0]) in names:
         raise InputError(f"The target {task.columns[0]!r} cannot also be a feature. Take it off the list.")
     return names, [table.require(name, "a categorical column") for name in _listed(categorical)]
@@ -222,13 +232,14 @@ def training_sample(
     features: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
     folds: str | None = None,
+    exclude: Sequence[str] | None = None,
 ) -> tuple[Sample, list[str]]:
     """The sample that a tree is grown on, with notes on what was left out."""
     if not isinstance(task, Task):
         raise InputError(f"The task cannot be {task!r}. Give one such as sc.Classification(target).")
     sample, notes = read_response(table, task, design, None)
     require_rows(table.n_rows, len(sample), task)
-    names, levelled = choose_features(table, task, design, features, categorical, folds)
+    names, levelled = choose_features(table, task, design, features, categorical, folds, exclude)
     unnamed = [name for name in names if features is None and name not in levelled]
     spare = spare_identifiers(table, task, design, [*names, folds])
     sample, found, grouping = with_identifiers(table, sample, [*unnamed, *spare])
@@ -236,7 +247,10 @@ def training_sample(
     left_out = [one.note for one in found if one.name in unnamed]
     schema, columns = learn_schema(table, [name for name in names if name not in identifiers], levelled, sample.rows)
     require_predictors(schema, left_out)
-    return replace(sample, schema=schema, columns=dict(enumerate(columns))), notes + left_out + grouping
+    responses = tuple(learn_column(table, *column) for column in response_columns(task, design).items())
+    changes = table.changes(column.name for column in (*schema, *responses))
+    sample = replace(sample, schema=schema, columns=dict(enumerate(columns)), responses=responses)
+    return sample, changes + notes + left_out + grouping
 
 
 def new_sample(

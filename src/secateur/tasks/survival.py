@@ -5,8 +5,8 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
+from secateur.data.cells import as_number
 from secateur.data.encode import recode, refuse_rows
-from secateur.data.labels import as_number
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.jit import Floats
@@ -41,6 +41,10 @@ class Survival(Task):
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.event, self.time)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.event,)
 
     def read(self, table: Table, weights: Floats, known: Outcome | None) -> Response:
         if isinstance(known, MeanOutcome) and known.knots is None:

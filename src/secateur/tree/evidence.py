@@ -68,7 +68,7 @@ def _scatter(tree: Tree, sums: Floats, held_out: bool) -> Floats:
     if (kept := tree.heldout_scatter if held_out else tree.scatter) is not None:
         return kept
     design, scatter = tree.provenance.design, np.full((tree.n_nodes, scatter_width(tree.require_sums()[0])), np.nan)
-    if is_grouped(tree):
+    if is_grouped(tree) or (design.copies and not held_out):
         return scatter
     if design.weight_cap is not None:
         scatter[:, WORTH] = 1 / design.weight_cap

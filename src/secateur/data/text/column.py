@@ -52,6 +52,12 @@ class Reading:
     proves: dict[str, str] = field(default_factory=dict)
     assumes: list[str] = field(default_factory=list)
 
+    @property
+    def frame_notes(self) -> list[str]:
+        """All that is to be said when the text was a frame's."""
+        kind = f"text was read as {self.kind}s (to keep it as labels, name the column in `categorical`)"
+        return [kind, *self.notes, *self.changes]
+
 
 class UndecidedError(InputError):
     """A column can be read in two ways; the table's other columns may show which."""
@@ -85,7 +91,7 @@ class TextColumn:
     usual_decimal: str | None = "point"
     bare_na_is_missing: bool = False
     stored_fractions: bool = False
-    weights: NDArray[np.int64] | None = None
+    weights: NDArray[np.float64] | None = None
 
     @cached_property
     def given(self) -> CellOptions:
