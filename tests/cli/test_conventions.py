@@ -209,9 +209,9 @@ def test_the_target_and_the_weights_are_read_as_in_training(run):
     for name in ("t.csv", "new.csv"):
         x = random.random(200)
         y = [*np.where(x > 0.5, "4.500", "1.000")[1:], "-999"]
-        write(name, x, y=y, w="2.000")
+        write(name, (x * 1e6).astype(int), y=y, w="2.000")
     run("fit t.csv --target y --task regression --bounds 0 5000 --weights w --weight-kind frequency -o m.json "
-        "--decimal comma --missing=-999 --features other", code=0)  # fmt: skip
+        "--decimal comma --missing=-999", code=0)  # fmt: skip
     by_command = run("certify m.json new.csv").out
     certificate = sc.certify(sc.load("m.json"), pd.read_csv("new.csv", dtype=str))
     assert certificate.n == 199 * 2000

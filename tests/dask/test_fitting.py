@@ -183,7 +183,7 @@ def test_past_the_limit_on_levels_an_identifier_is_left_out_and_a_category_refus
     found = spreading.fit(client, spread(frame, [50_000]), sc.Regression("y"), select=None)
     assert [column.name for column in found.tree.schema] == ["x"]
     with pytest.raises(sc.InputError, match=r"'shop' has .* levels"):
-        spreading.fit(client, spread(frame.assign(shop=(rows // 2).astype(str)), [70_000]), sc.Regression("y"))
+        spreading.fit(client, spread(frame.assign(shop=[f"s{x}" for x in rows // 2]), [70_000]), sc.Regression("y"))
 
 
 @pytest.mark.parametrize("growth", [SHALLOW, sc.Growth(max_depth=0)])
@@ -197,9 +197,9 @@ def test_predictions_are_those_made_in_memory(client, growth):
     pd.testing.assert_frame_equal(shares, pd.DataFrame(model.tree.predict_proba(frame), frame.index, ["no", "yes"]))
 
 
-def test_numbers_held_as_text_are_refused(client):
-    frame = dd.from_pandas(pd.DataFrame({"x": [*map(str, range(60, 139)), "?"] * 2, "y": np.arange(160.0)}), 3)
-    with pytest.raises(sc.InputError, match="'x' holds numbers as text"):
+def test_a_stray_word_among_numbers_is_refused(client):
+    frame = dd.from_pandas(pd.DataFrame({"x": [*map(str, range(60, 139)), "12O"] * 2, "y": np.arange(160.0)}), 3)
+    with pytest.raises(sc.InputError, match="'12O' on one of its rows is not a number"):
         spreading.fit(client, frame, sc.Regression("y"), select=None)
     fit = spreading.fit(client, frame, sc.Regression("y"), categorical=["x"], select=None)
     assert len(fit.tree.schema[0].levels) == 80

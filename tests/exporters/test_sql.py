@@ -92,8 +92,8 @@ def test_many_surrogates_do_not_overflow_the_parser():
     roles, undecided = np.minimum(np.arange(40), 1), np.full(40, 2)
     rules = replace(tree.rules, node=np.zeros(40), role=roles, missing_side=undecided, fallback=np.zeros(3))
     tree, frame = replace(stub, rules=rules), frame.mask(np.random.default_rng(0).random(frame.shape) < 0.95)
-    assert in_sqlite(tree, frame, output="leaf") == tree.apply(frame).tolist()
-    assert set(tree.apply(frame)) == {1, 2}
+    assert in_sqlite(tree, frame, output="leaf") == tree.apply(frame, allow_missing=True).tolist()
+    assert set(tree.apply(frame, allow_missing=True)) == {1, 2}
 
 
 def test_a_chain_repeats_no_test():

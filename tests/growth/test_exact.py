@@ -153,7 +153,7 @@ def test_competitors_are_the_next_best_columns():
 def test_a_factor_that_mirrors_the_split_is_its_surrogate():
     frame = pd.DataFrame({"x": range(40), "side": ["low"] * 15 + ["high"] * 25, "y": [0] * 15 + [1] * 25})
     tree = grow(frame, sc.Classification("y"), growth=sc.Growth(missing="surrogates"))
-    assert tree.predict({"x": [np.nan] * 3, "side": ["low", "high", None]}).tolist() == [0, 1, 1]
+    assert tree.predict({"x": [np.nan] * 3, "side": ["low", "high", None]}, allow_missing=True).tolist() == [0, 1, 1]
     assert tree.importance["side"] == tree.importance["x"] == pytest.approx(2 * 15 * 25 / 40)
 
 

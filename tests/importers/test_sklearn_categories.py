@@ -19,7 +19,7 @@ def test_predicts_as_recorded(case, tmp_path):
     tree, rows = sc.load(tmp_path / "m.json").tree, new_rows(case)
     assert tree.predict(rows).tolist() == expected
     assert len(set(zip(tree.apply(rows), leaves, strict=True))) == len(set(leaves))
-    assert [column.kind for column in tree.schema] == ["number", "category", "category", "boolean"]
+    assert [column.kind for column in sc.from_sklearn(model).schema] == ["number", "category", "category", "boolean"]
     for engine in (in_sqlite, in_duckdb, in_python):
         assert engine(tree, rows, output="leaf") == tree.apply(rows).tolist()
 

@@ -1,7 +1,7 @@
 """Reading the columns that a command needs, for a new model or for one that exists."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from secateur.cli.progress import say
@@ -32,17 +32,21 @@ class Predictors:
 
         return Predictors(names(self.features), names(self.exclude), names(self.categorical))
 
+    def among(self, read: Collection[str]) -> "Predictors":
+        """The same without the columns that were not `read`, because they are excluded."""
+        kept = Predictors(*([name for name in names if name in read] for names in vars(self).values()))
+        if self.features and not set(self.features) - set(self.exclude):
+            raise InputError("--exclude leaves none of the --features. Keep at least one.")
+        return kept
+
     def names(self) -> list[str]:
         """Every name given."""
         return [*self.features, *self.exclude, *self.categorical]
 
     def settings(self) -> dict[str, list[str] | None]:
         """As `fit` takes them."""
-        features = [name for name in self.features if name not in self.exclude]
-        if self.features and not features:
-            raise InputError("--exclude leaves none of the --features. Keep at least one.")
-        labels = [name for name in self.categorical if name in (features or [name]) and name not in self.exclude]
-        return {"features": features or None, "categorical": labels, "exclude": list(self.exclude)}
+        labels = [name for name in self.categorical if name in (self.features or [name])]
+        return {"features": list(self.features) or None, "categorical": labels, "exclude": list(self.exclude)}
 
 
 def load_training(
@@ -70,7 +74,7 @@ def load_training(
     loaded = file.read({*used, *spare}, kinds)
     file.require_rows(loaded)
     say(loaded.notes)
-    return loaded.frame, replace(chosen, exclude=[name for name in chosen.exclude if name in loaded.frame])
+    return loaded.frame, chosen.among(loaded.frame.columns)
 
 
 def load_for(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from secateur.data.schema import Column, Label
-from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.jit import Flags, Floats, Ints, read_only
 from secateur.kernels.sums import FIRST_CLASS, add_upward
 from secateur.pruning.rescore import node_risks
 from secateur.tasks.classification import TIE, ClassOutcome
@@ -19,7 +19,7 @@ def preorder(parent: Ints, is_right: Flags) -> tuple[Ints, Ints, Ints]:
     n = len(parent)
     require(parent[0] == -1 and ((parent[1:] >= 0) & (parent[1:] < np.arange(1, n))).all(), "a node lacks a parent")
     sizes = np.ones((n, 1))
-    add_upward(parent.astype(np.int32), sizes)
+    add_upward(read_only(parent, np.int32), sizes)
     size, above = sizes[:, 0].astype(np.int64), np.maximum(parent, 0)
     # A left child comes straight after its parent, and a right child's branch ends where its parent's does.
     number = np.where(is_right, size[above] - size, 1)

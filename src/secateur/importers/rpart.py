@@ -172,7 +172,7 @@ def _levels(term: str, labels: list[Any]) -> tuple[Label, ...]:
     require(None not in labels, f"NA is a level of {term!r}")
     if set(labels) <= {"FALSE", "TRUE"}:
         return tuple(label == "TRUE" for label in labels)
-    numbers: list[Any] = [as_number(label) for label in labels]
+    numbers: list[Any] = [np.nan if label == "NaN" else as_number(label) for label in labels]
     if None in numbers or len(set(numbers)) < len(numbers):
         return tuple(labels)
     # R never spells a number as 01 or 1.0, and sorts 10 before 2 only as text.

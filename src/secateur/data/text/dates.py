@@ -53,7 +53,8 @@ def read_dates(column: TextColumn) -> Reading | None:
     plain = all_match(
         pa.array(column.texts, pa.string()).filter(found), rf"{ISO_DAY}({ISO_ENDINGS[None]}|{ISO_ENDINGS['UTC']})"
     )
-    misleading = _would_mislead([date for date in parsed if date], reading.conventions)
+    dates = [date for date in parsed if date]
+    misleading = column.trained.misleading if column.trained else _would_mislead(dates, reading.conventions)
     conventions = reading.conventions = reading.conventions._replace(plain=plain, misleading=misleading)
     if not column.given.date_order and (only_day_first | only_month_first | either).any():
         reading.notes.append(f"dates are {conventions.date_order}{column.hint('date_order')}")

@@ -147,7 +147,8 @@ def _settle_mark(column: TextColumn, parsed: list[Number | None], reading: Readi
     usual = None if _matching(column, either, ".*,.*").any() else column.usual_decimal
     column.settle(reading, "decimal", (only_point, only_comma), either, usual)
     mark = reading.conventions.decimal
-    if mark == "comma" and either.any() and not _matching(column, mask(parsed), r".*[^-\d.].*").any():
+    at_risk = column.trained is None and mark == "comma" and either.any()
+    if at_risk and not _matching(column, mask(parsed), r".*[^-\d.].*").any():
         reading.conventions = reading.conventions._replace(misleading=True)
     if not column.given.decimal and ((mark == "comma" and (only_comma | either).any()) or (mark and not usual)):
         reading.notes.append(f"the decimal mark is a {mark}{column.hint('decimal')}")
