@@ -215,7 +215,8 @@ CLOCK = (
 )
 ZONE = r"\s?(?P<zone>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?)?"
 BEFORE_CLOCK = re.compile(r"(?<=[\d日])(?:t|,?\s+|:)(?=\d\d?:\d)")
-# In the forms called slashed and dotted, the day and the month may be the other way round.
+# In the forms called slashed and dotted, the day and the month may be the other way round. A period stands for its
+# first day.
 DATE_FORMS = [
     (form, rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?{pattern}")
     for form, pattern in (
@@ -226,9 +227,13 @@ DATE_FORMS = [
         ("full", rf"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/.\s]*{MONTH_NAME}[-/.,\s]*(?P<year>\d{{4}}|\d\d)"),
         ("full", rf"{MONTH_NAME}[-/.\s]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/,\s]+(?P<year>\d{{4}}|\d\d)"),
         ("compact", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"),
-        ("month", r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])"),
-        ("month", r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)"),
-        ("month", rf"{MONTH_NAME}[-.\s]+(?P<year>\d{{4}})"),
+        ("period", r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])"),
+        ("period", r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)"),
+        ("period", rf"{MONTH_NAME}[-.\s]+(?P<year>\d{{4}})"),
+        ("period", rf"(?P<year>\d{{4}})[-.\s]+{MONTH_NAME}"),
+        ("period", r"(?P<year>(?:19|20)\d\d)[-\s]?q(?P<quarter>[1-4])"),
+        ("period", r"q(?P<quarter>[1-4])[-\s](?P<year>(?:19|20)\d\d)"),
+        ("period", r"(?P<year>(?:19|20)\d\d)[-\s]?w(?P<week>0[1-9]|[1-4]\d|5[0-3])"),
     )
 ]
 SPAN = rf"(?P<minus>-?)(?:(?P<days>\d{{1,6}}) days?,? \+?)?{CLOCK}"
@@ -271,6 +276,13 @@ def parse_day(text: str) -> tuple[str, str, tuple[int, int] | None, tuple[int, i
     for form, pattern in DATE_FORMS:
         if found := re.fullmatch(pattern, text):
             fields = found.groupdict()
+            if "week" in fields:
+                # By ISO 8601, the first week is the one that holds 4 January.
+                fourth = datetime.date(int(fields["year"]), 1, 4)
+                monday = fourth + datetime.timedelta(weeks=int(fields["week"]) - 1, days=-fourth.weekday())
+                fields = {"year": str(monday.year), "month": str(monday.month), "day": str(monday.day)}
+            if "quarter" in fields:
+                fields["month"] = str(3 * int(fields["quarter"]) - 2)
             month = MONTHS.index(fields["name"][:3]) + 1 if "name" in fields else int(fields["month"])
             day = int(fields.get("day", 1))
             if not (1 <= min(day, month) <= 12 and max(day, month) <= 31):

@@ -33,8 +33,8 @@ def read_dates(column: TextColumn) -> Reading | None:
     parsed = column.parse(parse_date)
     if column.kind is None:
         # Unless dates are expected, 20240131 is a number, and 2011-12 is a month only if every value is one.
-        all_months = (mask(date and date.form == "month" for date in parsed) == column.present).all()
-        parsed = [date if all_months or (date and date.form not in ("compact", "month")) else None for date in parsed]
+        all_periods = (mask(date and date.form == "period" for date in parsed) == column.present).all()
+        parsed = [date if all_periods or (date and date.form not in ("compact", "period")) else None for date in parsed]
     found = mask(parsed)
     if not _is_mostly(column, found, "date"):
         return None
