@@ -19,6 +19,7 @@ from tables import TABLES, Case, continuous, made_up
 from tools import best_time, isolated
 
 import secateur as sc
+from secateur.tree.structure import Structure
 
 
 def row(*cells):
@@ -185,7 +186,7 @@ def _chain(nodes):
     levels = np.arange(nodes // 2, -1, -1.0)
     parent, risk = np.maximum((np.arange(nodes, dtype=np.int32) - 1) // 2 * 2, -1), np.zeros(nodes)
     risk[::2] = levels * (levels + 1) / 2
-    return sc.Tree(parent, risk)
+    return sc.Tree(Structure(parent), risk)
 
 
 def long(_):

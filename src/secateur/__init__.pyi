@@ -1,5 +1,10 @@
 # The one list of public names: editors and type checkers read it, and so does __init__.py.
 from . import dask as dask
+from .calculators.crossings import crossings as crossings
+from .calculators.explain import explain as explain
+from .calculators.oracle import hoeffding_oracle as hoeffding_oracle
+from .calculators.threshold import threshold as threshold
+from .calculators.tree_file import read_tree as read_tree
 from .certifying import certified_fit as certified_fit
 from .certifying import certify as certify
 from .errors import InputError as InputError
@@ -14,34 +19,29 @@ from .exporters.onnx import to_onnx as to_onnx
 from .exporters.python import to_python as to_python
 from .exporters.sql import to_sql as to_sql
 from .files.table import read_table as read_table
-from .files.tree_file import read_tree as read_tree
 from .fitted import Fit as Fit
 from .fitting import fit as fit
 from .growth.settings import Growth as Growth
 from .importers.rpart import from_rpart as from_rpart
 from .importers.sklearn import from_sklearn as from_sklearn
-from .pruning.crossings import crossings as crossings
-from .pruning.explain import explain as explain
+from .measure.tree import Tree as Tree
+from .present.page import report as report
+from .present.plots import plot_costs as plot_costs
+from .present.plots import plot_importance as plot_importance
+from .present.plots import plot_path as plot_path
+from .present.plots import plot_survival as plot_survival
+from .present.tree_plot import plot_tree as plot_tree
 from .pruning.path import PruningPath as PruningPath
-from .pruning.rescore import pruning_path as pruning_path
-from .pruning.threshold import threshold as threshold
-from .reporting.page import report as report
-from .reporting.plots import plot_costs as plot_costs
-from .reporting.plots import plot_importance as plot_importance
-from .reporting.plots import plot_path as plot_path
-from .reporting.plots import plot_survival as plot_survival
-from .reporting.tree_plot import plot_tree as plot_tree
+from .rescoring import pruning_path as pruning_path
 from .selection.certificate import Certificate as Certificate
-from .selection.oracle import hoeffding_oracle as hoeffding_oracle
 from .selection.settings import CrossValidation as CrossValidation
 from .selection.settings import Holdout as Holdout
 from .store import load as load
 from .store import save as save
 from .tasks.classification import Classification as Classification
-from .tasks.rates import Poisson as Poisson
-from .tasks.rates import Tweedie as Tweedie
+from .tasks.poisson import Poisson as Poisson
 from .tasks.regression import Regression as Regression
 from .tasks.survival import Survival as Survival
-from .tree.tree import Tree as Tree
+from .tasks.tweedie import Tweedie as Tweedie
 
 __version__: str

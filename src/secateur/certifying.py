@@ -11,15 +11,15 @@ from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning, suggestion
 from secateur.fitted import Fit
 from secateur.kernels.sums import ROWS
+from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.pruning.columns import first_step_without
 from secateur.pruning.path import PruningPath
-from secateur.pruning.rescore import amend_task, same_rows_outcome
 from secateur.selection.certificate import Certificate
 from secateur.selection.holdout import hold_out
 from secateur.selection.new_rows import validation_sample
 from secateur.selection.settings import Holdout
 from secateur.selection.validation import require_certifiable
-from secateur.tree.tree import Tree
 
 TASK_OPTIONS: tuple[str, ...] = ("bounds", "loss_cap", "target")
 DESIGN_OPTIONS = ("groups", "weights", "weight_kind", "weight_cap", "row_id")
@@ -97,13 +97,13 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     if stands and certificate is not None:
         tree = replace(tree, provenance=_with_units(used, held.design), remark=fit.tree.remark)
         certificate = replace(certificate, tree=tree)
-        reason = "The tree is taken as it stands; to choose a subtree on these rows, certify the path (--choose)."
+        reason = Note("as_it_stands")
         selection = replace(selection, reason=reason)
-    notes = [*fit.notes, *shortened, *notes]
-    return replace(fit, path=path, tree=tree, selection=selection, assessment=certificate, notes=tuple(notes))
+    notes = [*fit.remarks, *shortened, *notes]
+    return replace(fit, path=path, tree=tree, selection=selection, assessment=certificate, remarks=tuple(notes))
 
 
-def _within_columns(fit: Fit, table: Table) -> tuple[Fit, list[str]]:
+def _within_columns(fit: Fit, table: Table) -> tuple[Fit, list[Note]]:
     """The fit without the larger subtrees that need a column which the table lacks, and a note if there are any."""
     path = fit.path
     absent = [index for index in path.maximal.routing.columns if path.maximal.schema[index].name not in table.keys]
@@ -114,11 +114,8 @@ def _within_columns(fit: Fit, table: Table) -> tuple[Fit, list[str]]:
     shorter = PruningPath.of(path[int(first_step_without(path)[absent].max())])
     if len(shorter) == len(path):
         return replace(fit, path=shorter), []
-    names = ", ".join(repr(path.maximal.schema[index].name) for index in absent)
-    note = (
-        f"The validation rows lack {names}, which the tree does not use but larger subtrees do. So the path was cut "
-        f"from {len(path):,} subtrees to the {len(shorter):,} smallest, and the tree is compared with those alone."
-    )
+    names = tuple(path.maximal.schema[index].name for index in absent)
+    note = Note("path_cut", columns=names, before=len(path), after=len(shorter))
     return replace(fit, path=shorter), [note]
 
 
@@ -131,10 +128,10 @@ def _barred_from_choosing(maximal: Tree, request: Holdout) -> Provenance:
     known = maximal.provenance
     by_hand = request.allowances is not None or not isinstance(request.budget, str | None)
     # A tree that was itself pruned from another may have been picked on those rows, and its path with it.
-    if by_hand or maximal.source is not None or maximal.heldout is None or len(known.digests) < 2:
+    if by_hand or maximal.structure.source is not None or maximal.heldout is None or len(known.digests) < 2:
         return known
     first, *later = known.digests
-    if later[-1].rows != maximal.heldout[0, ROWS]:
+    if later[-1].rows != maximal.heldout.sums[0, ROWS]:
         return known
     return replace(known, digests=(first, *(digest for digest in later if not digest.matches(later[-1]))))
 
@@ -184,4 +181,5 @@ def _redeclare(tree: Tree, declared: dict[str, Any]) -> Tree:
     """The tree with other bounds, another cap or another name for its target."""
     if not declared:
         return tree
-    return replace(tree, outcome=same_rows_outcome(tree, amend_task(tree.require_sums()[0].task, **declared)))
+    outcome, sums = tree.require_sums()
+    return replace(tree, outcome=outcome.rescored(outcome.task.amended(**declared), sums))

@@ -6,6 +6,15 @@ import shlex
 from collections.abc import Iterable
 from types import ModuleType
 
+# The command takes these one at a time.
+SINGULAR_FLAGS = ("kinds", "costs", "priors")
+
+
+class Audience:
+    """Who reads the messages. The command says so while it runs; it is one setting for all of a process's threads."""
+
+    uses_command = False
+
 
 class SecateurError(Exception):
     """Base of every error that the command prints without a traceback."""
@@ -55,9 +64,25 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def option(name: str, value: str | int | list[str] | dict[str, str]) -> str:
-    """An option as it is typed in the command and in Python, for the end of a message."""
-    flag, typed = name.replace("_", "-"), str(value[0] if isinstance(value, list) else value)
+def option(name: str, value: object = None) -> str:
+    """An option as its user types it: a flag for the command, and an argument in Python.
+
+    >>> option("loss_cap", "auto"), option("groups")
+    ("loss_cap='auto'", '`groups`')
+    """
+    if not Audience.uses_command:
+        return f"`{name}`" if value is None else f"{name}={value!r}"
+    flag = "--" + (name.removesuffix("s") if name in SINGULAR_FLAGS else name).replace("_", "-")
+    if value is None or value is True:
+        return flag
+    if isinstance(value, tuple):
+        return " ".join([flag, *map(str, value)])
     if isinstance(value, dict):
-        flag, typed = flag.removesuffix("s"), "=".join(*value.items())
-    return f"--{flag}{'=' if typed.startswith('-') else ' '}{shlex.quote(typed)} (Python: {name}={value!r})"
+        value = "=".join(map(str, *value.items()))
+    typed = "none" if value is False else str(value[0] if isinstance(value, list) else value)
+    return f"{flag}{'=' if typed.startswith('-') else ' '}{shlex.quote(typed)}"
+
+
+def either(python: str, command: str) -> str:
+    """The advice that suits the user, where it differs by more than the spelling of an `option`."""
+    return command if Audience.uses_command else python

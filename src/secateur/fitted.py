@@ -1,44 +1,21 @@
 """The result of a fit: a path, the subtree chosen from it, and what is known of that choice."""
 
-import math
-import textwrap
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from secateur.deferred import deferred
 from secateur.errors import InputError
 from secateur.growth.settings import Growth
 from secateur.kernels.jit import Floats
-from secateur.kernels.sums import ROWS, WEIGHT
+from secateur.kernels.sums import WEIGHT
+from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.pruning.path import PruningPath
-from secateur.pruning.table import path_text
 from secateur.selection.certificate import Certificate
 from secateur.selection.settings import Selection
-from secateur.tasks.classification import ClassOutcome
-from secateur.tree.conditions import plain
-from secateur.tree.text import count
-from secateur.tree.tree import Tree
-
-RULES = {
-    "min": "by least held-out loss",
-    "1se": "by the one-standard-error rule",
-    "hoeffding": "by Hoeffding's oracle rule",
-    "targets": "as the smallest tree certified to meet the targets",
-}
-WIDTH = 100
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """A table's rows as JSON-ready values, at full precision. What is not a finite number is None."""
-
-    def plain_value(value: Any) -> Any:
-        value = float(value) if isinstance(value, Fraction) else value
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return [{name: plain_value(value) for name, value in row.items()} for row in table.to_dict("records")]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +33,7 @@ class Fit:
     assessment: Certificate | None = None  # the certificate, even one whose targets were missed
     growth: Growth | None = None  # None unless Secateur grew the tree
     seed: int | None = None
-    notes: tuple[str, ...] = ()
+    remarks: tuple[Note, ...] = ()
 
     @staticmethod
     def of(model: "Fit | PruningPath | Tree") -> "Fit":
@@ -71,6 +48,11 @@ class Fit:
                 remedy = "Give its .tree, or keep the tree and its certificate together with sc.certified_fit."
             raise InputError(f"Expected a Fit, a PruningPath or a Tree, not {type(model).__name__}. {remedy}")
         return Fit(model, model[0])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out or found while fitting, in words."""
+        return tuple(map(str, self.remarks))
 
     @property
     def certificate(self) -> Certificate | None:
@@ -141,101 +123,18 @@ class Fit:
         used = replace(used, digests=(*used.digests, *seen))
         return replace(self, tree=replace(tree, provenance=used), assessment=None)
 
-    def candidates(self) -> str:
-        """Which subtrees a certified choice was made among, as a phrase with a leading space; empty if all were."""
-        if self.assessment is None or (self.selection is not None and self.selection.rule == "preselected"):
-            return ""
-        bounded = self.assessment.candidates
-        return f" among {count(bounded, 'candidate')} fixed beforehand" if bounded < len(self.path) else ""
-
-    def how_chosen(self) -> str:
-        """A few sentences on how the tree was chosen."""
-        chosen = self.selection
-        if chosen is None or chosen.step != self.step:
-            remedy = "" if self.tree.rules is None else " To get one, certify it on new rows."
-            return f"No certificate: this subtree was not chosen on held-out rows.{remedy}"
-        if chosen.rule == "preselected":
-            return f"Chosen before {count(chosen.heldout_rows, 'held-out row')} were seen. {chosen.reason}".strip()
-        where = f"on {count(chosen.heldout_rows, 'held-out row')}"
-        if chosen.method == "cv":
-            repeated = f", repeated {len(chosen.choices)} times" if len(chosen.choices) > 1 else ""
-            where = f"in {chosen.folds}-fold cross-validation{repeated}, which gives no certificate"
-        rule = "as the closest to the targets" if self.assessment and not self.certificate else RULES[chosen.rule]
-        if among := self.candidates():
-            where += f',{among}; to consider all {len(self.path):,} subtrees, use budget="uniform" (--budget uniform)'
-        return f"Chosen {rule} {where}. {chosen.reason}".strip()
-
-    def remarks(self) -> list[str]:
-        """The notes made while fitting, and an explanation if a classifier is a bare root."""
-        outcome, remarks = self.tree.outcome, list(self.notes)
-        by_errors = isinstance(outcome, ClassOutcome) and outcome.task.risk == "error"
-        by_choice = len(self.path) == 1 or (self.selection is not None and self.selection.step == self.step)
-        if by_errors and by_choice and self.tree.n_nodes == 1 < self.path.maximal.n_nodes:
-            why = (
-                "no split changes the predicted class" if len(self.path) == 1 else "no split lowered the held-out loss"
-            )
-            remarks.append(
-                f"The tree is only its root, because {why}. That is usual when one class is rare: give costs (--cost), "
-                'or prune on probabilities with risk="gini" (--risk gini).'
-            )
-        return remarks
-
-    def title(self) -> str:
-        """What the tree predicts, and its size."""
-        size, outcome = count(self.tree.n_leaves, "leaf", "leaves"), self.tree.outcome
-        if outcome is None or self.tree.sums is None or self.tree.rules is None:
-            return f"Tree with {size}"
-        kind, rows = type(outcome.task).__name__, count(self.tree.sums[0, ROWS], "row")
-        return f"{kind} tree for {plain(outcome.task.columns[0])}: {size}, from {rows}"
-
     def summary(
         self, max_nodes: int | None = 63, max_rows: int | None = 16, scale: str = "total", details: bool = False
     ) -> str:
         """The tree, the pruning table and the guarantee, as text. `scale` is "total", "mean" or "relative"."""
-        losses = {} if self.tree.rules is None else {"train loss": self.train_loss}
-        if self.selection is not None:
-            losses |= {"held-out loss": self.selection.heldout_loss, "s.e.": self.selection.heldout_se}
-        closing = [*self.remarks(), self.how_chosen(), *str(self.assessment or "").splitlines()]
-        if self.selection is not None and len(self.selection.choices) > 1:
-            sizes = (f"{count(size, 'leaf', 'leaves')} {share:.0%}" for size, _, share in self.stability.to_numpy())
-            closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}.")
-        parts = [
-            self.title(),
-            self.tree.text(max_nodes, details),
-            path_text(self.path, self.step, losses, max_rows, scale),
-            *(textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False) for paragraph in closing),
-        ]
-        return "\n\n".join(parts)
+        return str(deferred("present.summary").fit_text(self, max_nodes, max_rows, scale, details))
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as JSON-ready values, with every node of the tree and every row of the table."""
-        tree, chosen = self.tree, self.selection
-        nodes, outcome = tree.nodes(), tree.outcome
-        if tree.classes:
-            nodes["probabilities"] = tree.probabilities.tolist()
-        how = ("method", "rule", "heldout_rows", "folds", "reason")
-        return {
-            "title": self.title(),
-            "task": outcome and type(outcome.task).__name__.lower(),
-            "target": outcome and outcome.task.columns[0],
-            "classes": list(tree.classes),
-            "risk_unit": outcome and outcome.risk_unit,
-            "loss": outcome and outcome.loss_name,
-            "leaves": tree.n_leaves,
-            "step": self.step,
-            "tree": records(nodes),
-            "table": records(self.table),
-            "selection": chosen and {name: getattr(chosen, name) for name in how},
-            "stability": records(self.stability) if chosen and len(chosen.choices) > 1 else None,
-            "certificate": None if self.assessment is None else self.assessment.to_dict(),
-            "importance": {} if tree.rules is None else self.importance.to_dict(),
-            "notes": [*self.remarks(), *([tree.remark] if tree.remark else [])],
-        }
+        return dict(deferred("present.summary").fit_facts(self))
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from secateur.reporting.notebook import fit_html
-
-        return fit_html(self)
+        return str(deferred("present.notebook").fit_html(self))

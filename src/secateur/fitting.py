@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from secateur.checks import check_whole
 from secateur.data.provenance import Design, Digest, Groups, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice
 from secateur.fitted import Fit
-from secateur.growth.exact import Grower
-from secateur.growth.settings import Growth, check_whole
+from secateur.growth.exact.grower import Grower
+from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, Workers, start_workers
 from secateur.kernels.jit import Ints
+from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import cross_validate
@@ -27,8 +30,6 @@ from secateur.tasks.base import Task
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.sample import Sample, training_sample
 from secateur.tasks.units import sketched, with_units
-from secateur.tree.scatter import needs_scatter, node_scatter
-from secateur.tree.tree import Tree
 
 Select = str | CrossValidation | Holdout | None
 AUTO_UNITS = 2000
@@ -36,10 +37,10 @@ AUTO_UNITS = 2000
 
 def resolve_select(
     select: Select, task: Task, design: Design, units: Callable[[], int]
-) -> tuple[CrossValidation | Holdout | None, str]:
+) -> tuple[CrossValidation | Holdout | None, Note | None]:
     """The way of choosing that `select` stands for, and for "auto" the reason and how to get the other."""
     if select is None or isinstance(select, CrossValidation | Holdout):
-        return select, ""
+        return select, None
     named: dict[str, CrossValidation | Holdout | None] = {
         "holdout": Holdout(),
         "cv": CrossValidation(),
@@ -48,24 +49,20 @@ def resolve_select(
     }
     check_choice("select", select, ("auto", *named))
     if select != "auto":
-        return named[select], ""
+        return named[select], None
     count, noun = (
         units(),
         "groups" if design.groups else "observations" if design.weight_kind == "frequency" else "rows",
     )
     if count < 2:
-        return None, ""
+        return None, None
     if reason := unbounded(task) or untreatable(task, design):
-        return CrossValidation(), f"Cross-validation was used because {reason}."
+        return CrossValidation(), Note("cross_validated", because=reason)
     if count < AUTO_UNITS:
-        return CrossValidation(), (
-            f"Cross-validation was used because {count:,} independent {noun} are under {AUTO_UNITS:,}; for a "
-            'certificate all the same, use select="holdout" (--select holdout).'
+        return CrossValidation(), Note(
+            "cross_validated", because=Note("few_units", units=count, noun=noun, least=AUTO_UNITS)
         )
-    return Holdout(), (
-        f"A hold-out was used because the loss is bounded and there are {count:,} independent {noun}; to grow on "
-        'every row, without a certificate, use select="cv" (--select cv).'
-    )
+    return Holdout(), Note("held_out", units=count, noun=noun)
 
 
 def fit(
@@ -125,7 +122,7 @@ def fit(
             result = Fit(path, path[0 if selection is None else selection.step], selection)
     if result.selection is not None and reason:
         result = replace(result, selection=replace(result.selection, reason=reason))
-    return replace(result, growth=growth, seed=int(seed), notes=(*notes, *copying, *result.notes))
+    return replace(result, growth=growth, seed=int(seed), remarks=(*notes, *copying, *result.remarks))
 
 
 def _digest(sample: Sample, tree: Tree) -> Digest:
@@ -146,11 +143,10 @@ class _Job:
         self.progress("Sorting", 0)
         grower = Grower(sample, self.task.outcome(sample.response), self.growth, self.workers)
         tree = grower.grow(self.workers, last=plan is None, report=partial(self.progress, "Growing"))
-        scatter = node_scatter(tree, tree.route(sample), sample) if needs_scatter(sample) else None
         path = PruningPath.of(tree)
         digest = _digest(sketched(sample, ranked_columns(path)), tree)
         provenance = Provenance(sample.design).including(digest, sample.named_groups, sample.ids)
-        path = replace(path, maximal=replace(tree, provenance=provenance, scatter=scatter, responses=sample.responses))
+        path = replace(path, maximal=replace(tree, provenance=provenance, responses=sample.responses))
         if plan is None:
             return path, None
         report = partial(self.progress, "Cross-validating")
@@ -166,7 +162,7 @@ class _Job:
         certifying, reason = will_certify(self.task, sample.design, plan)
         training, held = split_off(sample, plan.share, self.random) if plan.data is None else (sample, None)
         path, inner = self.grow_path(training, CrossValidation() if plan.preselected else None)
-        tree, notes = path.maximal, list[str]()
+        tree, notes = path.maximal, list[Note]()
         if held is None:
             held, notes = validation_sample(path, plan.data, sample.design, tree.provenance)
         else:
@@ -180,4 +176,4 @@ class _Job:
         self.progress("Validating", 0)
         fixed = None if inner is None else inner.step
         path, chosen, selection, certificate = hold_out(replace(path, maximal=tree), held, plan, certifying, fixed)
-        return Fit(path, chosen, replace(selection, reason=reason), certificate, notes=tuple(notes))
+        return Fit(path, chosen, replace(selection, reason=reason), certificate, remarks=tuple(notes))

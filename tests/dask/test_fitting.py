@@ -103,7 +103,7 @@ def test_random_splits_do_not_depend_on_order_or_partitioning(client, monkeypatc
     first, second = (spreading.fit(client, own, task, **options) for own in (spread(frame, [0, 500]), shuffled))
     assert_same_choice(first, second)
     if first.selection.method == "holdout":
-        weights = first.path.maximal.sums[0, 1], first.path.maximal.heldout[0, 1]
+        weights = first.path.maximal.sums[0, 1], first.path.maximal.heldout.sums[0, 1]
         assert sum(weights) == (frame["count"].sum() if "weights" in options else len(frame))
         assert weights[1] / sum(weights) == pytest.approx(0.3, abs=0.06)
         assert first.certificate is not None

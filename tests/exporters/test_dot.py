@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import secateur as sc
-from secateur.tree.conditions import plain
+from secateur.formatting import plain
+from secateur.tree.structure import Structure
 from tests.exporters.trees import AWKWARD, grow, random_case
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -43,5 +44,5 @@ def test_every_node_is_drawn_with_its_surrogates():
 
 
 def test_a_tree_without_splits():
-    tree = sc.Tree(np.array([-1, 0, 0], np.int32), np.array([9.0, 1.0, 3.0]), names=("top", "a", "b"))
+    tree = sc.Tree(Structure(np.array([-1, 0, 0], np.int32), names=("top", "a", "b")), np.array([9.0, 1.0, 3.0]))
     assert drawn(tree)["2"] == ["b", "risk 3"]

@@ -10,6 +10,7 @@ from sqlglot import exp
 import secateur as sc
 from secateur.exporters.dialects import DIALECTS
 from secateur.exporters.sql_language import sqlite_double
+from secateur.tree.structure import Structure
 from tests.exporters.engines import in_sqlite
 from tests.exporters.trees import AWKWARD, TASKS, chain, grow, predictors, random_case
 
@@ -131,7 +132,7 @@ def test_an_infinite_threshold_where_there_is_no_infinity(dialect):
         (lambda: chain(2, columns=2)[0], {"dialect": "postgres", "rename": {"x0": "a" * 63, "x1": "a" * 64}}, "apart"),
         (lambda: chain(2)[0], {"output": "probability"}, "Only a classification tree"),
         (lambda: random_case("many classes", "learn")[0], {"output": "probability"}, "Name it"),
-        (lambda: sc.Tree(np.array([-1], np.int32), np.ones(1)), {}, "no splits"),
+        (lambda: sc.Tree(Structure(np.array([-1], np.int32)), np.ones(1)), {}, "no splits"),
         (lambda: "model.json", {}, "Give a Fit or a Tree"),
     ],
 )

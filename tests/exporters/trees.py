@@ -11,7 +11,7 @@ import pandas as pd
 import secateur as sc
 from secateur.data.table import Table
 from secateur.kernels.layout import UNDECIDED
-from secateur.tree.checks import check_tree
+from secateur.measure.checks import check_tree
 from secateur.tree.rules import Rules
 
 AWKWARD = ["it's", 'say "hi"', "</script>", "$1 ${x}", "back\\slash\\", "=1+1", "東京", "a", "a ", "%s ?", "two\nlines"]

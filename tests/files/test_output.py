@@ -109,7 +109,7 @@ import gc, resource, sys
 import numpy as np, pandas as pd
 import secateur as sc
 from secateur.files.output import write_table
-from secateur.reporting.figures import save_figure
+from secateur.present.figures import save_figure
 
 frame = pd.DataFrame(np.random.default_rng(0).random((3000, 2)), columns=["x", "y"])
 fit = sc.fit(frame[:50], sc.Regression("y"))

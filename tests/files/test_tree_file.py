@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import secateur as sc
-from secateur.files.tree_file import MAX_BYTES, is_model_file
+from secateur.calculators.tree_file import MAX_BYTES, is_model_file
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TYPED = (EXAMPLES / "two-branches.yaml").read_text()
@@ -28,7 +28,7 @@ def read(tmp_path):
 def test_each_way_of_saving_gives_the_same_tree(read, text, encoding, ending):
     tree = read(text.replace("\n", ending).encode(encoding))
     assert tree.risk.tolist() == [Fraction(x, 100) for x in (95, 34, 20, 50, 30)]
-    assert tree.names == ("root", "A", "below A", "B", "below B")
+    assert tree.structure.names == ("root", "A", "below A", "B", "below B")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_numbers_are_what_was_typed(read, text, risk):
 
 def test_words_stay_words(read):
     tree = read("name: 1:30\ncounts: {yes: 1, no: 3, 010: 0, null: 0}\ncosts: {yes: {no: 5}}")
-    assert (tree.names, tree.classes, tree.risk[0]) == (("1:30",), ("yes", "no", "010", "null"), 3)
+    assert (tree.structure.names, tree.classes, tree.risk[0]) == (("1:30",), ("yes", "no", "010", "null"), 3)
     assert read(json.dumps({"name": "🌳", "risk": 1})).names == ("🌳",)
 
 

@@ -75,7 +75,7 @@ def same_as_rpart(folder, number, kind, seed):
         assert tree.risk[ours] == pytest.approx(theirs.risk[node], rel=1e-7, abs=1e-9)
         expected = tree.classes[int(theirs.value[node]) - 1] if tree.classes else pytest.approx(theirs.value[node])
         assert tree.predictions[ours] == expected
-        gain = 0 if tree.is_leaf[ours] else split_at(tree, ours).questions[0].score
+        gain = 0 if tree.is_leaf[ours] else split_at(tree.structure, ours).questions[0].score
         if tree.risk[ours] > 0 or theirs.inner[node]:
             assert gain == pytest.approx(theirs.gain[node], rel=1e-7, abs=1e-9), (kind, seed, node)
         if tree.is_leaf[ours] or not theirs.inner[node]:

@@ -6,10 +6,10 @@ import pytest
 import secateur as sc
 from secateur.data.provenance import Design
 from secateur.data.table import Table
-from secateur.growth.binned import BinnedGrower, Budget, empty_target
-from secateur.growth.binning import CELLS, Binning, Sketch
-from secateur.growth.crown import Recipe
-from secateur.growth.parts import new_part, response_of, take
+from secateur.growth.binned.binning import CELLS, Binning, Sketch
+from secateur.growth.binned.crown import Recipe
+from secateur.growth.binned.grower import BinnedGrower, Budget, empty_target
+from secateur.growth.binned.parts import new_part, response_of, take
 from secateur.selection.holdout import hold_out
 from secateur.selection.new_rows import validation_sample
 from secateur.tasks.base import Response

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
-from secateur.tree.checks import check_tree
+from secateur.measure.checks import check_tree
 from secateur.tree.conditions import split_at
 from tests.naive.splits import best_split, impurity_of
 from tests.problems import FEATURES, KINDS, grow, problem, rows_below
@@ -34,7 +34,7 @@ def test_every_split_equals_a_naive_search(kind, seed, missing, method, min_leaf
         if tree.is_leaf[node]:
             assert not splittable or column is None or (method == "surrogates" and gain < 1e-9)
             continue
-        question = split_at(tree, node).questions[0]
+        question = split_at(tree.structure, node).questions[0]
         assert splittable
         assert question.score == pytest.approx(gain, rel=1e-8, abs=1e-9)
         assert question.column.name == column or (method == "surrogates" and gain < 1e-9)
@@ -145,7 +145,7 @@ def test_competitors_are_the_next_best_columns():
     assert with_them.nodes().equals(grow(frame, task, features=FEATURES).nodes())
     impurity, rows = impurity_of(frame, task, None, np.ones(200)), np.ones(200, bool)
     ranked = sorted((best_split(frame, [name], rows, impurity, 1, True)[:2] for name in FEATURES), reverse=True)
-    rivals = split_at(with_them, 0).competitors
+    rivals = split_at(with_them.structure, 0).competitors
     assert [rival.column.name for rival in rivals] == [name for _, name in ranked[1:4]]
     assert [rival.score for rival in rivals] == pytest.approx([gain for gain, _ in ranked[1:4]])
 
@@ -164,5 +164,5 @@ def test_many_levels_win_when_they_carry_the_signal(classes):
     y = np.where(random.random(6000) < 0.9, level % max(classes, 2), 0)
     frame = pd.DataFrame({"weak": y + random.normal(0, 3, 6000), "code": [f"c{x}" for x in level], "y": y})
     tree = sc.fit(frame, sc.Classification("y") if classes > 1 else sc.Regression("y"), select="cv").tree
-    assert split_at(tree, 0).questions[0].column.name == "code"
+    assert split_at(tree.structure, 0).questions[0].column.name == "code"
     assert np.mean(np.round(tree.predict(frame)) == level % max(classes, 2)) > 0.99

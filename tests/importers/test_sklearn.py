@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 import secateur as sc
 from secateur.cli.app import main
 from secateur.importers.sklearn import float64_cuts
-from secateur.tree.conditions import format_threshold
+from secateur.present.conditions import format_threshold
 from tests.importers.tables import neighbours, real_table
 
 

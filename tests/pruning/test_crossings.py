@@ -3,8 +3,8 @@ from fractions import Fraction as F
 
 import pytest
 
+from secateur.calculators.crossings import crossings
 from secateur.errors import InputError
-from secateur.pruning.crossings import crossings
 
 
 def test_nested_trees():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
-from secateur.tree.checks import check_tree
+from secateur.measure.checks import check_tree
 from tests.problems import rows_below
 
 

@@ -12,7 +12,7 @@ from tests.naive.prunings import least_risks, numbered, prunings, random_tree, w
 
 
 def split_nodes(tree):
-    return frozenset(tree.source[~tree.is_leaf].tolist())
+    return frozenset(tree.structure.source[~tree.is_leaf].tolist())
 
 
 def risk_of(tree):
@@ -65,7 +65,7 @@ def test_larger_trees_match_a_plain_knapsack(scale, dtype, monkeypatch):
         for size, risk in least_risks(root).items():
             best = path.best_of_size(size)
             assert best.n_leaves == size
-            assert tree.risk[best.source[best.is_leaf]].sum() == risk
+            assert tree.risk[best.structure.source[best.is_leaf]].sum() == risk
 
 
 def test_a_fitted_tree_keeps_its_rules_off_the_path():

@@ -4,8 +4,8 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
+from secateur.calculators.threshold import threshold
 from secateur.errors import InputError
-from secateur.pruning.threshold import threshold
 
 LEAVES = [(5, 2), (2, 8), (1, 12)]
 CLASSES = ["positive", "negative"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import secateur as sc
-from secateur.selection.certificate import round_up
+from secateur.formatting import round_up
 from secateur.selection.validation import LocalValidation
 from tests.naive.losses import binomial_upper, grid_shares, largest_loss, tight_bounds, unit_terms
 from tests.naive.populations import LAWS

@@ -31,9 +31,9 @@ def equations(fit, held):
     The reader is taken to know everybody's age and grade, and so each row's leaf.
     """
     tree = fit.path.maximal
-    kept = tree.heldout[:, 1] > 0
+    kept = tree.heldout.sums[:, 1] > 0
     factors = [*rows_below(tree, held)[kept].astype(float)]
-    totals = [*(tree.heldout[kept, 2] * (tree.heldout[kept, 3] + tree.outcome.offset))]
+    totals = [*(tree.heldout.sums[kept, 2] * (tree.heldout.sums[kept, 3] + tree.outcome.offset))]
     losses, root = fit.selection.heldout_loss, fit.path[-1].predict(held)
     for step in np.flatnonzero(~np.isnan(losses[:-1])):
         own = fit.path[step].predict(held)
@@ -82,7 +82,7 @@ def test_a_stump_with_one_held_out_row_on_a_side_keeps_no_sums(tmp_path):
     old = pd.DataFrame({"age": [30] * 50 + [60] * 10, "salary": [1000.0] * 50 + [9000.0] * 10})
     held = pd.DataFrame({"age": [30] * 40 + [60], "salary": [*np.linspace(900, 1100, 40), 8765.43]})
     fit = saved(sc.fit(old, sc.Regression("salary", bounds=(0, 1e4)), select=None).path, held, tmp_path)
-    assert fit.tree.n_leaves == 2 and not fit.tree.heldout[:, 1:].any()
+    assert fit.tree.n_leaves == 2 and not fit.tree.heldout.sums[:, 1:].any()
     assert fit.tree.leaves().basis.eq("training").all()
     assert fit.prune(max_leaves=1).tree.leaves().heldout_rows.tolist() == [0]
     assert "Training rows, which flatter" in sc.report(fit).html
@@ -95,7 +95,7 @@ def test_every_task_keeps_only_figures_of_enough_rows(kind, weights):
     fit = sc.fit(frame, task, FEATURES, weights=weights, select=sc.Holdout(held, method="none"))
     tree = fit.path.maximal
     rows, kept = rows_below(tree, held).sum(axis=1), tree.heldout.any(axis=1)
-    assert kept.sum() > 2 and (rows[kept] >= 7).all() and np.array_equal(tree.heldout[kept, 0], rows[kept])
+    assert kept.sum() > 2 and (rows[kept] >= 7).all() and np.array_equal(tree.heldout.sums[kept, 0], rows[kept])
     unexplained = rows - np.bincount(tree.parent[1:], (rows * kept)[1:], tree.n_nodes)
     assert ((unexplained == 0) | (unexplained >= 7))[kept].all()
     assert weights is None or not tree.heldout_scatter[~kept].any()
@@ -116,7 +116,7 @@ def test_no_salary_is_written_in_the_file_or_the_tables(low, sign, tmp_path):
     frame = salaries(0, 2000, low).eval(f"salary = salary * {sign}")
     fit = sc.fit(frame, sc.Regression("salary", loss_cap="auto"), select="holdout")
     sc.save(fit, tmp_path / "model.json")
-    numbers = [*fit.path[0].leaves().observed, *(fit.path.maximal.heldout[:, 3] + fit.tree.outcome.offset)]
+    numbers = [*fit.path[0].leaves().observed, *(fit.path.maximal.heldout.sums[:, 3] + fit.tree.outcome.offset)]
     for text in ((tmp_path / "model.json").read_text(), json.dumps(fit.to_dict())):
         json.loads(text, parse_float=lambda number: numbers.append(float(number)))
     assert not set(np.round(numbers, 5)) & set(frame.salary.round(5))

@@ -24,7 +24,9 @@ def gathered(path, frame, design):
     totals = None
     if path.maximal.classes:
         totals = np.bincount(held.response.values.astype(int), held.response.weights)
-    return LocalValidation.gather(path, path.maximal.route(held), held.response, held.groups, held.design, totals)
+    return LocalValidation.gather(
+        path, path.maximal.structure.route(held), held.response, held.groups, held.design, totals
+    )
 
 
 @pytest.mark.parametrize("name", LAWS)
@@ -80,7 +82,9 @@ def test_capped_rows_are_counted(name):
 def test_weighted_means_and_their_standard_errors():
     _, _, path, frame = drawn("squared error, bounds")
     held, _ = validation_sample(path, frame, Design(**TRAINING), path.maximal.provenance)
-    evidence = Evidence.gather(path.maximal, path.first_step, len(path), path.maximal.route(held), held.response, None)
+    evidence = Evidence.gather(
+        path.maximal, path.first_step, len(path), path.maximal.structure.route(held), held.response, None
+    )
     weights, losses = frame.weight.to_numpy(), loss_matrix(path, frame)
     mean, error = mean_and_error(evidence.sums(None, frequencies=False), weights.sum(), weights @ weights)
     np.testing.assert_allclose(mean, np.average(losses, axis=0, weights=weights))

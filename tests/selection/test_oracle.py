@@ -2,8 +2,8 @@ import math
 
 import pytest
 
+from secateur.calculators.oracle import hoeffding_oracle
 from secateur.errors import InputError
-from secateur.selection.oracle import hoeffding_oracle
 
 RISKS = [0.23, 0.21, 0.19]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from secateur.tree.intervals import (
+from secateur.tasks.intervals import (
     binomial_interval,
     poisson_interval,
     t_interval,

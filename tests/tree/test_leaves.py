@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import secateur as sc
-from secateur.tree.leaf_rules import SURROGATE_NOTE
+from secateur.present.leaf_rules import SURROGATE_NOTE
 from tests.exporters.trees import TEXT, grow, predictors
 
 

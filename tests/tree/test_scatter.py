@@ -8,7 +8,7 @@ from scipy import stats
 import secateur as sc
 from secateur import store
 from secateur.errors import ModelFileError
-from secateur.tree.scatter import UNITS, VARIANCE
+from secateur.tasks.leaves import UNITS, VARIANCE
 
 TASKS = {
     "share": sc.Classification("y"),

@@ -12,8 +12,8 @@ from typing import NoReturn, TextIO
 
 from cyclopts import App, CycloptsError, Parameter
 
-from secateur.data.printable import plain_lines
-from secateur.errors import SecateurError, SecateurWarning
+from secateur.errors import Audience, SecateurError, SecateurWarning
+from secateur.formatting import plain_lines
 
 # The summaries are here so that --help imports no command.
 COMMANDS = {
@@ -89,6 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     running = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    Audience.uses_command = True
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", SecateurWarning)
@@ -110,6 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"Error: {cause}{remedy}", FAILED)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
+    finally:
+        Audience.uses_command = False
     return result if isinstance(result, int) else 0
 
 

@@ -11,7 +11,7 @@ from secateur.cli.settings import Flag, Guarantee, LossLimits, Sampling
 from secateur.cli.tables import load_for
 
 if TYPE_CHECKING:
-    from secateur.tree.tree import Tree
+    from secateur.measure.tree import Tree
 
 
 def load_outcomes(

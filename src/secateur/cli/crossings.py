@@ -1,8 +1,8 @@
 """secateur crossings"""
 
+from secateur.calculators.crossings import crossings as calculate
 from secateur.cli.options import Format, Values, print_document, split_groups, split_numbers
 from secateur.errors import InputError
-from secateur.pruning.crossings import crossings as calculate
 
 
 def crossings(entries: list[str], /, *, alpha: Values = None, format: Format = "text", json: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from secateur.calculators.explain import explain as work_out
 from secateur.cli.options import Format, Values, parse_costs, print_document, split_numbers
 from secateur.errors import InputError
 
@@ -44,8 +45,7 @@ def explain(
     json
         Print the values as JSON instead.
     """
-    from secateur.files.tree_file import is_model_file, read_tree
-    from secateur.pruning.explain import explain as work_out
+    from secateur.calculators.tree_file import is_model_file, read_tree
     from secateur.store import load
 
     saved = is_model_file(file)

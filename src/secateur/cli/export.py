@@ -113,7 +113,7 @@ def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
 
         write_table(fit.tree.leaves(**options), file)
     elif kind in ("png", "svg", "pdf"):
-        from secateur.reporting.figures import save_figure
+        from secateur.present.figures import save_figure
 
         save_figure(fit, options.get("plot", "tree"), file)
     elif kind == "html":
@@ -121,7 +121,7 @@ def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
     elif kind == "onnx":
         write_atomically(file, sc.to_onnx(fit, **options).SerializeToString())
     else:
-        from secateur.reporting.methods import methods
+        from secateur.present.methods import methods
 
         text = methods(fit) if kind == "methods" else getattr(sc, f"to_{kind}")(fit, **options)
         text = text.removesuffix("\n") + "\n"

@@ -72,10 +72,10 @@ def import_tree(
 
     from secateur.fitted import Fit
     from secateur.importers.files import import_file
-    from secateur.pruning.rescore import amend_task, pruning_path
+    from secateur.rescoring import pruning_path
 
     tree = import_file(file, features, target, trust_pickle)
-    task = amend_task(tree.require_sums()[0].task, target, **asked, **(limits or LossLimits()).settings())
+    task = tree.require_sums()[0].task.amended(target, **asked, **(limits or LossLimits()).settings())
     frame = None if data is None else load_outcomes(reading, data, tree, [*task.columns, weights])
     path = pruning_path(tree, task, frame, weights)
     return display.finish(Fit(path, path.maximal), output)

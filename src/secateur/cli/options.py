@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from secateur.calculators.document import Document
 from secateur.data.exact import to_nonnegative
 from secateur.errors import InputError
-from secateur.pruning.document import Document
 
 Format = Literal["text", "markdown", "latex"]
 # An option that takes several values after one flag, or the flag several times. Brackets are ours to read.

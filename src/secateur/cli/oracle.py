@@ -37,7 +37,7 @@ def oracle(
     json
         Print the values as JSON instead.
     """
-    from secateur.selection.oracle import hoeffding_oracle
+    from secateur.calculators.oracle import hoeffding_oracle
 
     result = hoeffding_oracle(split_numbers(risks), n, split_numbers(allowances) or None, confidence, bound)
     print_document(result, format, json)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from secateur.data.printable import plain
+from secateur.formatting import plain
 
 QUIET_SECONDS = 1.5
 BAR_WIDTH = 24

@@ -10,9 +10,9 @@ from cyclopts import Group, Parameter
 
 from secateur.cli.progress import say
 from secateur.cli.settings import Flag
-from secateur.data.printable import plain
 from secateur.errors import InputError
 from secateur.files.atomic import check_output
+from secateur.formatting import plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,9 +80,9 @@ class Display:
 
     def print_tables(self, fit: "Fit", tables: dict[str, "pd.DataFrame"]) -> None:
         """Print some of a fit's tables in place of its summary."""
-        from secateur.fitted import records
-        from secateur.tree.leaves import stand_in_note
-        from secateur.tree.text import format_number
+        from secateur.formatting import format_number
+        from secateur.present.frames import stand_in_note
+        from secateur.present.summary import records
 
         self._write_report(fit)
         if self.json:
@@ -101,7 +101,7 @@ class Display:
 
     def _write_report(self, fit: "Fit") -> None:
         if self.report is not None:
-            from secateur.reporting.page import report
+            from secateur.present.page import report
 
             report(fit).save(self.report)
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
+from secateur.calculators.threshold import threshold as calculate
 from secateur.cli.options import Format, Rows, Values, parse_costs, print_document, split_groups, split_numbers
 from secateur.errors import InputError
-from secateur.pruning.threshold import threshold as calculate
 
 
 def threshold(

@@ -7,6 +7,7 @@ from typing import Any
 import dask.dataframe as dd
 from distributed import Client
 
+from secateur.checks import check_whole
 from secateur.dask.heldout import SpreadRows, cross_validated, derive_cap
 from secateur.dask.prediction import require_frame
 from secateur.dask.sketches import find_candidates, make_both_sketches
@@ -18,12 +19,14 @@ from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.fitted import Fit
 from secateur.fitting import Select, resolve_select
-from secateur.growth.binned import refuse_unsupported
-from secateur.growth.binning import MOST_BINS
-from secateur.growth.crown import LeftOut
-from secateur.growth.settings import Growth, check_whole
+from secateur.growth.binned.binning import MOST_BINS
+from secateur.growth.binned.crown import LeftOut
+from secateur.growth.binned.grower import refuse_unsupported
+from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.kernels.sums import ROWS
+from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import conclude
@@ -34,10 +37,8 @@ from secateur.selection.validation import refuse_overlap, refuse_same_rows, refu
 from secateur.tasks.base import Task
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.survival import Survival
-from secateur.tree.tree import Tree
 
 MOST_FOLDS = 100
-NAMED_COLUMNS = 6
 
 
 def fit(
@@ -95,7 +96,7 @@ def fit(
     if result.selection is not None and reason:
         result = replace(result, selection=replace(result.selection, reason=reason))
     notes += _binned_note(job.training.binning.coarse, bins)
-    return replace(result, growth=growth, seed=int(seed), notes=(*notes, *result.notes))
+    return replace(result, growth=growth, seed=int(seed), remarks=(*notes, *result.remarks))
 
 
 def _check(client: Any, frame: Any, task: Task, growth: Growth, row_id: str | None) -> None:
@@ -121,13 +122,8 @@ def _dividing(task: Task, design: Design, plan: CrossValidation | Holdout | None
     return Dividing(seed, folds=int(plan.folds), repeats=int(plan.repeats))
 
 
-def _binned_note(names: Sequence[str], bins: int) -> list[str]:
-    listed = ", ".join(map(repr, names[:NAMED_COLUMNS]))
-    more = f" and {len(names) - NAMED_COLUMNS} more" * (len(names) > NAMED_COLUMNS)
-    return [
-        f"Cuts were binned: at most {bins:,} bins each for {listed}{more}. The path and the held-out losses are exact "
-        "for the tree that was grown."
-    ] * bool(names)
+def _binned_note(names: Sequence[str], bins: int) -> list[Note]:
+    return [Note("binned", columns=tuple(names), bins=int(bins))] * bool(names)
 
 
 def _whole_digest(rows: Divided) -> Digest:
@@ -188,7 +184,7 @@ class _Job:
         certifying, reason = will_certify(self.source.reading.task, design, plan)
         path, inner, trial = self.grow_path(CrossValidation() if plan.preselected else None)
         tree, fixed = path.maximal, None if inner is None else inner.step
-        notes: list[str] = []
+        notes: list[Note] = []
         if trial is not None and isinstance(tree.outcome, MeanOutcome):
             tree = replace(tree, outcome=replace(tree.outcome, cap=derive_cap(self.source, trial)))
             path = replace(path, maximal=tree)
@@ -203,9 +199,9 @@ class _Job:
         else:
             sample, notes = validation_sample(path, plan.data, design, tree.provenance)
             path, chosen, selection, certificate = hold_out(path, sample, plan, certifying, fixed)
-        return Fit(path, chosen, replace(selection, reason=reason), certificate, notes=tuple(notes))
+        return Fit(path, chosen, replace(selection, reason=reason), certificate, remarks=tuple(notes))
 
-    def _validation_source(self, path: PruningPath, frame: Any) -> tuple[Source, Digest, list[str]]:
+    def _validation_source(self, path: PruningPath, frame: Any) -> tuple[Source, Digest, list[Note]]:
         """A second frame, refused if its rows are known to have grown the tree."""
         client, used = self.source.frames.client, path.maximal.provenance
         reading = replace(self.source.reading, design=design_to_read(used.design, Table(frame._meta)))
@@ -223,4 +219,4 @@ class _Job:
             size = survey.weight if design.weight_kind == "frequency" else digest.rows
             refuse_overlap(used.sketches, find_candidates(source, used.sketches), size)
         digest = replace(digest, sketches=make_both_sketches(source, ranked_columns(path))[0])
-        return source, digest, [f"Validation rows: {note}" for note in notes + found.notes]
+        return source, digest, [Note("of_validation_rows", note=note) for note in notes + found.notes]

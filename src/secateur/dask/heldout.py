@@ -13,16 +13,16 @@ from secateur.dask.partitions import Partitions
 from secateur.dask.source import Divided, Source, check_steady
 from secateur.dask.training import digest_on
 from secateur.data.provenance import Design, Digest
-from secateur.growth.binning import Sketch
-from secateur.growth.parts import Part, concatenated, new_part, response_of, rows_by_label, take
+from secateur.growth.binned.binning import Sketch
+from secateur.growth.binned.parts import Part, concatenated, new_part, response_of, rows_by_label, take
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS
+from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import FoldSums, fold_steps, fold_sums
 from secateur.selection.holdout import CAP_QUANTILE, own_losses
 from secateur.selection.validation import LocalValidation, Validation
 from secateur.tasks.base import Outcome
-from secateur.tree.tree import Tree
 
 
 def _total(parts: Sequence[Floats]) -> Floats:
@@ -54,7 +54,7 @@ def _route_folds(trees: dict[int, Tree], division: int, rows: Divided) -> Part:
     folds = rows.folds[rows.first, division].astype(np.int32)
     leaves, by_fold = np.empty(len(sample), np.int32), rows_by_label(folds, max(trees) + 1)
     for fold, tree in trees.items():
-        leaves[by_fold[fold]] = tree.route(sample.take(by_fold[fold]))
+        leaves[by_fold[fold]] = tree.structure.route(sample.take(by_fold[fold]))
     return new_part(sample.response, leaves=leaves, folds=folds, groups=sample.groups)
 
 
@@ -90,7 +90,7 @@ def _route_held(tree: Tree, everything: bool, rows: Divided) -> Part:
     held = rows.distinct if everything else rows.held
     if held.design.weight_kind == "training":
         held = held.weighted(np.ones(len(held)))
-    return new_part(held.response, leaves=tree.route(held), groups=held.groups)
+    return new_part(held.response, leaves=tree.structure.route(held), groups=held.groups)
 
 
 def _tally(outcome: Outcome, n_nodes: int, part: Part) -> Floats:

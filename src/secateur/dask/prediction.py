@@ -12,7 +12,7 @@ from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.fitted import Fit
 from secateur.kernels.jit import Ints
-from secateur.tree.tree import Tree
+from secateur.measure.tree import Tree
 
 Question = Callable[[Tree, Ints], Any]
 

@@ -16,10 +16,10 @@ from secateur.data.encode import encode
 from secateur.data.identifiers import hash_values
 from secateur.errors import InputError
 from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.notes import Note
 from secateur.selection.splitting import check_folds, require_folds
-from secateur.tasks.classification import Classification, ClassOutcome
 from secateur.tasks.sample import Sample, read_response
-from secateur.tasks.units import content_hashes, copies_note, count_neighbours, sample_strata, with_own_groups
+from secateur.tasks.units import content_hashes, count_neighbours, sample_strata, with_own_groups
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,9 @@ class Divided(NamedTuple):
 def _read(reading: Reading, number: int, frame: Any) -> tuple[Sample, Ints | None]:
     """A partition's sample, and its folds if the user gave them."""
     task, schema, column = reading.task, reading.schema, reading.folds
-    known = None
-    if isinstance(task, Classification):
-        known = ClassOutcome(task, reading.classes, np.ones(len(reading.classes)))
     with in_partition(number):
         table, folds = reading.table(frame), None
-        sample = read_response(table, task, reading.design, known)[0]
+        sample = read_response(table, task, reading.design, reading.classes)[0]
         if column is not None:
             folds = require_folds(table, column.name, encode(table, (column,), [0], warn=False)[0], sample.rows)
         columns = encode(table, schema, range(len(schema)), warn=False)
@@ -147,9 +144,9 @@ class Units:
         return self.census.distinct if self.census is not None and self.reading.design.copies else self.rows
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What was done about copies."""
-        return [copies_note(self.rows, self.count)] if self.reading.design.copies else []
+        return [Note("copies", rows=self.rows, distinct=self.count)] if self.reading.design.copies else []
 
 
 def _take_census(client: Any, frame: Any, reading: Reading, rows: int) -> units.Census:

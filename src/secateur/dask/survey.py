@@ -25,6 +25,7 @@ from secateur.data.table import Table
 from secateur.data.text.column import notes_by_column
 from secateur.errors import InputError
 from secateur.kernels.jit import Ints
+from secateur.notes import Note
 from secateur.selection.crossval import are_frequencies
 from secateur.tasks.base import Task
 from secateur.tasks.classification import Classification
@@ -134,7 +135,7 @@ def _survey(
 ) -> Survey:
     with in_partition(number):
         table = reading.table(frame)
-        sample = read_response(table, reading.task, reading.design, None)[0]
+        sample = read_response(table, reading.task, reading.design)[0]
         seen = {name: _look_at(table, name, labelled, sample.rows) for name, labelled in as_labels.items()}
         summaries = summarise(table, suspects, sample.rows)
         conventions = {name: learn_column(table, name, labelled).conventions for name, labelled in learnt.items()}
@@ -189,10 +190,10 @@ def _merge(parts: list[Survey]) -> Survey:
 
 def _pairs(reading: Reading, one: str, other: str, frame: Any) -> Distinct:
     table = reading.table(frame)
-    return sample_pairs(table, one, other, read_response(table, reading.task, reading.design, None)[0].rows)
+    return sample_pairs(table, one, other, read_response(table, reading.task, reading.design)[0].rows)
 
 
-def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey) -> tuple[Reading, list[str]]:
+def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey) -> tuple[Reading, list[Note]]:
     """The reading, grouped by any identifier that repeats, and notes on the groups."""
 
     def pairs(one: str, other: str) -> Distinct:
@@ -200,7 +201,7 @@ def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey)
         found: Distinct = parts.map(partial(_pairs, reading, one, other)).reduce(Distinct.merged)
         return found
 
-    design, notes = reading.design, list[str]()
+    design, notes = reading.design, list[Note]()
     if design.open_to_groups:
         groups, notes = choose_groups(survey.identifiers, pairs)
         design = replace(design, groups=groups, found=groups is not None)
@@ -223,7 +224,7 @@ def _classes(task: Task, survey: Survey) -> tuple[Label, ...]:
     order = pd.CategoricalDtype(column.levels, ordered=True) if column.kind == "ordered" else None
     labels = pd.Series(list(survey.classes), dtype=order)
     # The task checks and orders the labels as it would those of a whole table.
-    return task.read(Table({task.target: labels}), np.ones(len(labels)), None).classes
+    return task.read(Table({task.target: labels}), np.ones(len(labels))).classes
 
 
 def _may_be_text(frame: Any, meta: Table, name: str) -> bool:
@@ -239,10 +240,10 @@ def survey_frame(
     categorical: Sequence[str] | None,
     folds: str | None,
     exclude: Sequence[str] | None,
-) -> tuple[Reading, Survey, list[str]]:
+) -> tuple[Reading, Survey, list[Note]]:
     """How to read the frame, what it holds, and notes on what is left out."""
     meta = Table(frame._meta)
-    read_response(meta, task, design, None)  # a misnamed column is refused before any work is sent
+    read_response(meta, task, design)  # a misnamed column is refused before any work is sent
     names, levelled = choose_features(meta, task, design, features, categorical, folds, exclude)
     plain = {name for name in names if frame._meta[meta.keys[name]].dtype.kind in "fiu"}
     as_labels = {name: name in levelled for name in names if name not in plain or name in levelled}
@@ -275,21 +276,22 @@ def survey_frame(
     others = [Column(name, "category", classes) if labelled else Column(name) for name, labelled in responses.items()]
     schema, others = ([replace(x, conventions=survey.conventions[x.name]) for x in own] for own in (schema, others))
     reading = Reading(task, design, tuple(schema), classes, fold_column, responses=tuple(others))
-    notes = notes_by_column({name: own for name, own in said.items() if name not in identifiers}) + notes
+    changes = notes_by_column({name: own for name, own in said.items() if name not in identifiers})
+    notes = [Note("text", text=text) for text in changes] + notes
     reading, grouping = _with_identifiers(client, frame, reading, survey)
     return reading, survey, left_out(survey) + notes + grouping
 
 
-def left_out(survey: Survey) -> list[str]:
+def left_out(survey: Survey) -> list[Note]:
     """A note on the rows that cannot be used, if there are any."""
     count = survey.rows - survey.usable
-    return [f"Left out {count:,} row{'s' * (count > 1)} with no target or a weight of zero."] * (count > 0)
+    return [Note("rows_left_out", rows=count, lacking="either")] * (count > 0)
 
 
-def survey_new_frame(client: Any, frame: Any, reading: Reading) -> tuple[Reading, Survey, list[str]]:
+def survey_new_frame(client: Any, frame: Any, reading: Reading) -> tuple[Reading, Survey, list[Note]]:
     """As `survey_frame` for a second frame, without a look at its predictors."""
     meta, task, design = Table(frame._meta), reading.task, reading.design
-    read_response(meta, task, design, None)
+    read_response(meta, task, design)
     known = [name for name in reading.identifiers if name in meta.keys]
     suspects = [*known, *spare_identifiers(meta, task, design, [column.name for column in reading.schema])]
     parts = columns_of(client, frame, [*reading.jobs, *suspects])

@@ -10,10 +10,10 @@ from secateur.dask.source import Divided, Source, check_steady
 from secateur.data.provenance import Digest
 from secateur.data.schema import Schema
 from secateur.errors import InputError
-from secateur.growth.binned import BinnedGrower, Budget, branch_rows_for, empty_target
-from secateur.growth.binning import Binning, Sketch, widest
-from secateur.growth.crown import Recipe
-from secateur.growth.parts import Part, new_part
+from secateur.growth.binned.binning import Binning, Sketch, widest
+from secateur.growth.binned.crown import Recipe
+from secateur.growth.binned.grower import BinnedGrower, Budget, branch_rows_for, empty_target
+from secateur.growth.binned.parts import Part, new_part
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.kernels.jit import Floats, Ints

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from secateur.dask.partitions import Partitions
-from secateur.growth.parts import rows_by_label
+from secateur.growth.binned.parts import rows_by_label
 from secateur.kernels.digest import add_to_hashes
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.tasks.sample import Sample

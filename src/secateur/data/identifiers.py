@@ -18,6 +18,7 @@ from secateur.data.provenance import hash_rows
 from secateur.data.schema import MANY_LEVELS, MAX_LEVELS
 from secateur.data.table import Table, Values
 from secateur.kernels.jit import Ints
+from secateur.notes import Note
 
 SAMPLED_VALUES = 4096
 SAMPLED_FORMS = 200
@@ -27,7 +28,6 @@ FEWEST_UNMARKED = 10  # of one that is named only for what it identifies, such a
 MOST_CODES = 100  # in a set of category codes, however long the table
 LONG_RUN = 200  # consecutive numbers, which is more than any run of ages
 LAST_YEAR = 2200
-OVERRULE = "If the rows are independent, use groups=False (--groups none)."
 
 
 def _words(text: str) -> frozenset[str]:
@@ -194,12 +194,9 @@ class Identifier:
     one_off: bool  # nothing marks it but that its labels hardly recur
 
     @property
-    def note(self) -> str:
+    def note(self) -> Note:
         """Why it is not among the features."""
-        reason = "it is an identifier, by its name or the form of its values"
-        if self.one_off:
-            reason = "it has a different label in almost every row, as an identifier does"
-        return f"Left out {self.name!r}: {reason}. Name it among the features to use it."
+        return Note("unique_labels" if self.one_off else "identifier", column=self.name)
 
 
 def judge(column: Summary) -> Identifier | None:
@@ -272,7 +269,7 @@ def sample_pairs(table: Table, one: str, other: str, rows: Ints | None) -> Disti
     return Distinct.of((firsts * np.uint64(3) + seconds)[firsts != 0], SAMPLED_VALUES, np.zeros_like)
 
 
-def choose_groups(found: Sequence[Identifier], pairs: Callable[[str, str], Distinct]) -> tuple[str | None, list[str]]:
+def choose_groups(found: Sequence[Identifier], pairs: Callable[[str, str], Distinct]) -> tuple[str | None, list[Note]]:
     """The identifier whose rows are to stay together, if any repeats, and notes that say so.
 
     It is the one for individuals, or a wider one that holds each of them whole, as a household does. `pairs` is
@@ -290,14 +287,6 @@ def choose_groups(found: Sequence[Identifier], pairs: Callable[[str, str], Disti
     for other in repeated:
         if other.units < chosen.units and lies_within(chosen, other):
             chosen = other
-    notes = [
-        f"Rows that share a value of {chosen.name!r} are kept together and count as one group, since it is an "
-        f"identifier that repeats. {OVERRULE}"
-    ]
-    notes += [
-        f"The identifier {other.name!r} cuts across {chosen.name!r}, so held-out losses do not speak for new values "
-        "of it. To keep its rows together instead, name it in groups (--groups)."
-        for other in repeated
-        if other is not chosen and not lies_within(other, chosen)
-    ]
-    return chosen.name, notes
+    crossing = [other for other in repeated if other is not chosen and not lies_within(other, chosen)]
+    notes = [Note("crossing_identifier", column=other.name, groups=chosen.name) for other in crossing]
+    return chosen.name, [Note("grouped", column=chosen.name), *notes]

@@ -13,7 +13,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from secateur.data.encode import refuse_blank
-from secateur.data.identifiers import OVERRULE
 from secateur.data.schema import positional_names
 from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning, import_extra
@@ -155,13 +154,9 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
                 "name it in `categorical` or rename it for what it measures."
             )
             warnings.warn(message, SecateurWarning, stacklevel=4)
-        for note in self.fit_.notes:
-            if note.endswith(OVERRULE):
-                warnings.warn(
-                    note.replace("groups=False (--groups none)", "fit(X, y, groups=False)"),
-                    SecateurWarning,
-                    stacklevel=4,
-                )
+        for note in self.fit_.remarks:
+            if note.kind in ("grouped", "copies"):
+                warnings.warn(str(note), SecateurWarning, stacklevel=4)
 
     @property
     def feature_importances_(self) -> Floats:

@@ -10,8 +10,9 @@ from secateur.estimators.base import Columns, Monotone, PrunedTree, row_values, 
 from secateur.fitting import Select
 from secateur.kernels.jit import Floats
 from secateur.tasks.base import LossCap, Task
-from secateur.tasks.rates import Poisson, Tweedie
+from secateur.tasks.poisson import Poisson
 from secateur.tasks.regression import Regression
+from secateur.tasks.tweedie import Tweedie
 
 LOSSES = ("squared_error", "poisson", "gamma", "tweedie")
 

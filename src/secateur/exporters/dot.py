@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from secateur.exporters.source import tree_of
 from secateur.fitted import Fit
+from secateur.formatting import plain
 from secateur.kernels.layout import LEFT, RIGHT
-from secateur.tree.conditions import describe, plain, split_at
-from secateur.tree.text import node_summaries
-from secateur.tree.tree import Tree
+from secateur.measure.tree import Tree
+from secateur.present.conditions import describe
+from secateur.present.text import node_summaries
+from secateur.tree.conditions import split_at
 
 LINE_WIDTH = 44
 
@@ -28,10 +30,10 @@ def to_dot(tree: Tree | Fit) -> str:
     ]
     edges = [""] * tree.n_nodes
     for node, summary in enumerate(node_summaries(tree)):
-        parts = ([plain(tree.names[node])] if tree.names else []) + summary.split("  (", 1)
+        parts = ([plain(tree.structure.names[node])] if tree.structure.names else []) + summary.split("  (", 1)
         parts[-1] = parts[-1].removesuffix(")") if "  (" in summary else parts[-1]
         if tree.rules is not None and not tree.is_leaf[node]:
-            split = split_at(tree, node)
+            split = split_at(tree.structure, node)
             question = replace(split.questions[0], missing=split.missing_side)
             for side, child in ((LEFT, node + 1), (RIGHT, tree.right[node])):
                 edges[child] = f" [label={_quoted([describe(question, side, None)])}]"

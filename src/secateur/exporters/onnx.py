@@ -17,8 +17,8 @@ from secateur.exporters.source import by_rank, deciding_questions, is_long_order
 from secateur.exporters.spellings import has_text_levels, known_spellings
 from secateur.fitted import Fit
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
+from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question
-from secateur.tree.tree import Tree
 
 if TYPE_CHECKING:
     from onnx import ModelProto

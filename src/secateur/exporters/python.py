@@ -11,8 +11,8 @@ from secateur.errors import InputError
 from secateur.exporters.predicates import Formula, Language
 from secateur.exporters.source import by_rank, deciding_questions, is_long_order, node_values, shallower_sides, tree_of
 from secateur.fitted import Fit
-from secateur.tree.conditions import describe
-from secateur.tree.tree import Tree
+from secateur.measure.tree import Tree
+from secateur.present.conditions import describe
 
 HEADER = '''"""A decision tree, exported by Secateur.
 

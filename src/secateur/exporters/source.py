@@ -9,9 +9,9 @@ from secateur.data.schema import MANY_LEVELS, Column, Label
 from secateur.errors import InputError, check_choice
 from secateur.fitted import Fit
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
+from secateur.measure.tree import Tree
 from secateur.tasks.classification import ClassOutcome
 from secateur.tree.conditions import Question, split_at
-from secateur.tree.tree import Tree
 
 OUTPUTS = ("prediction", "probability", "leaf")
 
@@ -44,7 +44,7 @@ def node_values(tree: Tree, output: str, label: Label | None) -> list[Any]:
 
 def deciding_questions(tree: Tree, node: int) -> tuple[Question, ...]:
     """The questions of a node that a row can come to, with the fallback folded in: the last decides every row."""
-    split = split_at(tree, node)
+    split = split_at(tree.structure, node)
     for place, question in enumerate(split.questions):
         if question.missing != UNDECIDED and (question.threshold is not None or question.other != UNDECIDED):
             return split.questions[: place + 1]

@@ -11,8 +11,8 @@ from secateur.exporters.source import by_rank, deciding_questions, is_long_order
 from secateur.exporters.sql_language import Sql
 from secateur.exporters.sql_readings import Readings
 from secateur.fitted import Fit
+from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question
-from secateur.tree.tree import Tree
 
 MAX_CHARACTERS = 200_000_000
 TSQL_MAX_TERMS = 65_535  # names and constants in one expression; past it SQL Server gives error 8632

@@ -8,7 +8,7 @@ from secateur.exporters.predicates import Formula
 from secateur.exporters.spellings import Match, missing_words
 from secateur.exporters.sql_language import Sql
 from secateur.exporters.sql_parsers import parser_for
-from secateur.tree.conditions import plain
+from secateur.formatting import plain
 
 
 class Readings:

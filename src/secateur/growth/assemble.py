@@ -12,9 +12,11 @@ from secateur.kernels.assemble import BY_LEVEL, SECOND, RuleArrays, finish_rules
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, UNDECIDED
 from secateur.kernels.sums import WEIGHT
+from secateur.measure.statistics import Statistics
+from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
-from secateur.tree.rules import PER_RULE, Rules, heavier_sides, right_children
-from secateur.tree.tree import Tree
+from secateur.tree.rules import PER_RULE, Rules, heavier_sides
+from secateur.tree.structure import Structure
 
 GRAINS = dict.fromkeys(TIME_KINDS, SECOND) | {"date": MICROSECONDS_PER_DAY, "category": BY_LEVEL, "boolean": BY_LEVEL}
 Found = tuple[Ints, Ints, Floats, Ints]  # splits, rules, scores and listed levels, as in kernels.grow.Output
@@ -68,7 +70,9 @@ def arrange_splits(
     return parent, starts, Rules(*rules)
 
 
-def make_tree(parent: Ints, sums: Floats, outcome: Outcome, schema: Schema, rules: Rules, growth: Growth) -> Tree:
-    """The tree with these sums. Each of the rules' fallbacks that is UNDECIDED becomes the heavier child."""
-    rules = replace(rules, fallback=heavier_sides(sums[:, WEIGHT], right_children(parent), rules.fallback))
-    return Tree(parent, outcome.risk(sums), outcome, sums, schema, rules, min_rows=int(growth.min_samples_leaf))
+def make_tree(structure: Structure, outcome: Outcome, training: Statistics, growth: Growth) -> Tree:
+    """The tree with these statistics. Each of the rules' fallbacks that is UNDECIDED becomes the heavier child."""
+    rules = structure.require_rules()
+    fallback = heavier_sides(training.sums[:, WEIGHT], structure.right, rules.fallback)
+    structure = replace(structure, rules=replace(rules, fallback=fallback))
+    return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=int(growth.min_samples_leaf))

@@ -2,21 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 
+from secateur.checks import check_whole
 from secateur.data.frozen import FrozenDict
 from secateur.data.schema import Schema
 from secateur.errors import InputError, check_choice, suggestion
 from secateur.kernels.layout import MAX_ROWS, Criterion
+from secateur.measure.tree import MIN_ROWS
 from secateur.tasks.base import Outcome, SplitTarget
 from secateur.tasks.classification import ClassOutcome
-from secateur.tree.tree import MIN_ROWS
-
-
-def check_whole(setting: str, value: object, least: int, most: int = MAX_ROWS) -> None:
-    """Refuse a setting that is not a whole number in range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{setting} cannot be {value!r}. Give a whole number from {least:,} to {most:,}.")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecut
 from contextlib import contextmanager
 from typing import TypeVar
 
-from secateur.growth.settings import check_whole
+from secateur.checks import check_whole
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

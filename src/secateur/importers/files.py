@@ -7,7 +7,7 @@ from pathlib import Path
 from secateur.errors import InputError, import_extra
 from secateur.importers.rpart import from_rpart
 from secateur.importers.sklearn import from_sklearn
-from secateur.tree.tree import Tree
+from secateur.measure.tree import Tree
 
 
 def import_file(

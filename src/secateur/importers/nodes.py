@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from secateur.data.saved import require
 from secateur.data.schema import Column, Label
 from secateur.kernels.jit import Flags, Floats, Ints, read_only
 from secateur.kernels.sums import FIRST_CLASS, add_upward
-from secateur.pruning.rescore import node_risks
+from secateur.measure.checks import check_tree
+from secateur.measure.tree import Tree
+from secateur.rescoring import node_risks
 from secateur.tasks.classification import TIE, ClassOutcome
-from secateur.tree.checks import check_tree, require
-from secateur.tree.tree import Tree
 
 
 def preorder(parent: Ints, is_right: Flags) -> tuple[Ints, Ints, Ints]:

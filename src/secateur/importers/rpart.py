@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from secateur.data.cells import as_number
+from secateur.data.saved import require
 from secateur.data.schema import Column, Label, Schema
 from secateur.errors import InputError, SecateurWarning
+from secateur.formatting import count
 from secateur.importers.formula import column_name, rate_columns, survival_columns
 from secateur.importers.nodes import checked, level_column, preorder, settle_ties
 from secateur.importers.r_wrappers import Dummy, Unwrapped, term_classes, unwrap
@@ -18,16 +20,16 @@ from secateur.importers.rds import MALFORMED, RValue, number_label, read_rds
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import COMPETITOR, LEFT, PRIMARY, RIGHT, SURROGATE, UNDECIDED
 from secateur.kernels.sums import DEVIANCE, ROWS, WEIGHT
+from secateur.measure.statistics import Statistics
+from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
 from secateur.tasks.classification import Classification, ClassOutcome
 from secateur.tasks.means import MeanOutcome
-from secateur.tasks.rates import Poisson, prior_events
+from secateur.tasks.poisson import Poisson
 from secateur.tasks.regression import Regression
 from secateur.tasks.survival import Survival
-from secateur.tree.checks import require
 from secateur.tree.rules import PER_RULE, Rules, heavier_sides, right_children
-from secateur.tree.text import count
-from secateur.tree.tree import Tree
+from secateur.tree.structure import Structure
 
 METHODS = ("class", "anova", "poisson", "exp")
 GOES_LEFT, ABSENT, GOES_RIGHT = 1, 2, 3  # the entries of `csplit`
@@ -89,7 +91,7 @@ def _read_tree(unwrapped: Unwrapped) -> Tree:
         outcome, sums = _class_sums(fit, response, response_kind, counts)
     elif method == "anova":
         require(not any(term.startswith("offset(") for term in kinds), "it was fitted to a target less an offset")
-        outcome = MeanOutcome(Regression(column_name(response)))
+        outcome = Regression(column_name(response)).plain_outcome()
         sums = np.column_stack([counts, counts[:, WEIGHT], frame["yval"].numbers(), frame["dev"].numbers()])
     else:
         outcome, sums = _rate_sums(fit, [response, *terms], counts, parent)
@@ -103,7 +105,7 @@ def _read_tree(unwrapped: Unwrapped) -> Tree:
     tied = sums[right, ROWS] == np.roll(sums[:, ROWS], -1)
     fallback = heavier_sides(sums[:, WEIGHT], right, np.where(tied, UNDECIDED, heavier_sides(sums[:, ROWS], right)))
     rules = _rules(found, swapped, number, fallback)
-    return checked(Tree(new_parent, np.zeros(len(order)), outcome, sums, schema, rules))
+    return checked(Tree(Structure(new_parent, schema, rules), np.zeros(len(order)), outcome, Statistics(sums)))
 
 
 def _shape(is_leaf: Any) -> tuple[Ints, Any]:
@@ -143,7 +145,7 @@ def _rate_sums(fit: RValue, terms: list[str], counts: Floats, parent: Ints) -> t
         task: Survival | Poisson = Survival(*survival_columns(terms[0]), shrink=shrink)
     else:
         task = Poisson(*rate_columns(terms[0], terms), shrink=shrink)
-    outcome = MeanOutcome(task, 1.0, prior_total=prior_events(shrink))
+    outcome = task.plain_outcome()
     rates, events = fit["frame"]["yval2"].numbers().T
     require(events[0] > 0, "it has no events")
     # The file has no exposures, but they follow from rate = (events + a) / (exposure + a / the root's rate).

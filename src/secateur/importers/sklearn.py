@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.data.saved import check_labels
 from secateur.data.schema import Schema, positional_names
 from secateur.errors import InputError, import_extra
 from secateur.importers.nodes import checked, preorder, settle_ties
@@ -12,15 +13,16 @@ from secateur.importers.sklearn_levels import BITSET, HASH, NUMERIC, level_sides
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import LEFT, PRIMARY, RIGHT, UNDECIDED
 from secateur.kernels.sums import DEVIANCE, FIRST_CLASS, MEAN, WEIGHT
+from secateur.measure.statistics import Statistics
+from secateur.measure.tree import Tree
 from secateur.pruning.path import split_gains
 from secateur.tasks.base import Outcome
 from secateur.tasks.classification import MAX_CLASSES, Classification, ClassOutcome
 from secateur.tasks.means import MeanOutcome
-from secateur.tasks.rates import Poisson
+from secateur.tasks.poisson import Poisson
 from secateur.tasks.regression import Regression
-from secateur.tree.checks import check_labels
 from secateur.tree.rules import Rules, right_children
-from secateur.tree.tree import Tree
+from secateur.tree.structure import Structure
 
 # What turns each criterion's impurity into ours: it has entropy in bits, and half the Poisson deviance.
 IMPURITY_UNITS = {
@@ -81,7 +83,7 @@ def from_sklearn(model: Any, feature_names: Iterable[str] | None = None, target:
     gains = np.maximum(split_gains(parent, impurity), 0)
     rules = _rules(nodes, right_children(parent), gains, schema, with_none)
     try:
-        return checked(Tree(parent, impurity, outcome, sums, schema, rules))
+        return checked(Tree(Structure(parent, schema, rules), impurity, outcome, Statistics(sums)))
     except InputError as error:
         raise InputError(f"This model cannot be imported: {error}. Refit it, with no negative weights.") from None
 
@@ -193,7 +195,7 @@ def _mean_sums(
     model: Any, target: str, parent: Ints, counts: Floats, means: Floats, deviances: Floats
 ) -> tuple[MeanOutcome, Floats]:
     poisson = model.criterion == "poisson"
-    outcome = MeanOutcome(Poisson(target, shrink=0), 1.0) if poisson else MeanOutcome(Regression(target))
+    outcome = (Poisson(target, shrink=0) if poisson else Regression(target)).plain_outcome()
     sums = np.column_stack([counts, counts[:, WEIGHT], means, deviances])
     # Stored variances suffer cancellation. Rebuilt from the leaves, gains depend on the means alone.
     sums[parent[1:]] = 0

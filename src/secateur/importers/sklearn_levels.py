@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from secateur.data.saved import check_labels
 from secateur.data.schema import MAX_LEVELS, Column, Schema
 from secateur.errors import InputError
 from secateur.importers.nodes import level_column
 from secateur.kernels.jit import Flags, Ints
 from secateur.kernels.layout import LEFT, RIGHT
-from secateur.tree.checks import check_labels
 
 NUMERIC, BITSET, HASH = range(3)  # the values of a node's `split_kind`
 

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -11,13 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from secateur.checks import check_whole
 from secateur.data.exact import to_fraction
 from secateur.data.frozen import Frozen, freeze
+from secateur.deferred import deferred
 from secateur.errors import InputError
-from secateur.growth.settings import check_whole
 from secateur.kernels.jit import Ints, interpreted
 from secateur.kernels.prune import Numbers, collapse_alphas
-from secateur.tree.tree import Tree
+from secateur.measure.tree import Tree
 
 # Risks that are floats but not whole numbers carry rounding error. A gain under NO_GAIN of its node's risk is none,
 # and alphas within TIED of each other are one.
@@ -49,7 +49,7 @@ class PruningPath(Frozen):
         rounded = not exact and not are_whole(tree.risk)
         if rounded:
             gain[np.abs(gain) <= NO_GAIN * tree.risk] = 0
-        widths = None if tree.widths is None else np.where(inner, 1, tree.widths)[1:]
+        widths = None if tree.structure.widths is None else np.where(inner, 1, tree.structure.widths)[1:]
         removed = np.bincount(tree.parent[1:], widths, n).astype(np.int64) - inner
         alpha = np.full(n, Fraction(0)) if exact else np.zeros(n)
         collapse = interpreted(collapse_alphas) if exact else collapse_alphas
@@ -67,7 +67,9 @@ class PruningPath(Frozen):
     def n_leaves(self) -> Ints:
         """Each subtree's number of leaves."""
         tree = self.maximal
-        return freeze(self.totals(np.where(tree.is_leaf, 1 if tree.widths is None else tree.widths, 1)))
+        return freeze(
+            self.totals(np.where(tree.is_leaf, 1 if tree.structure.widths is None else tree.structure.widths, 1))
+        )
 
     @cached_property
     def risks(self) -> Numbers:
@@ -121,9 +123,8 @@ class PruningPath(Frozen):
 
     def best_of_size(self, leaves: int) -> Tree:
         """The pruning of least risk with exactly so many leaves. Its `remark` says when it is off the path."""
-        from secateur.pruning.sizes import best_of_size
-
-        return best_of_size(self, leaves)
+        tree: Tree = deferred("pruning.sizes").best_of_size(self, leaves)
+        return tree
 
     @property
     def table(self) -> pd.DataFrame:
@@ -131,14 +132,10 @@ class PruningPath(Frozen):
         return pd.DataFrame({"leaves": self.n_leaves, "alpha": self.alphas, "cp": self.cps, "risk": self.risks})
 
     def __repr__(self) -> str:
-        from secateur.pruning.table import path_text
-
-        return path_text(self)
+        return str(deferred("present.path_table").path_text(self))
 
     def _repr_html_(self) -> str:
-        from secateur.reporting.notebook import path_html
-
-        return path_html(self)
+        return str(deferred("present.notebook").path_html(self))
 
 
 def are_whole(risks: Numbers) -> bool:
@@ -152,16 +149,3 @@ def split_gains(parent: Ints, by_node: Numbers) -> Numbers:
     gains[parent[1:]] = by_node[parent[1:]]
     np.subtract.at(gains, parent[1:], by_node[1:])
     return gains
-
-
-def format_breakpoint(breakpoints: Numbers, step: int) -> str:
-    """The shortest decimal, from four digits, that gives this same step when it is typed back."""
-    value = breakpoints[step]
-    if isinstance(value, Fraction):
-        return str(value)
-    following = breakpoints[step + 1] * (1 - 2 * TYPED_SLACK) if step + 1 < len(breakpoints) else np.inf
-    for digits in range(4, 17):
-        typed = float(Context(digits, ROUND_CEILING).create_decimal(Decimal(repr(float(value)))))
-        if typed < following:
-            return repr(typed).removesuffix(".0")
-    return repr(float(value)).removesuffix(".0")

@@ -13,14 +13,15 @@ from typing import Any
 
 import numpy as np
 
+from secateur.checks import check_whole
 from secateur.errors import InputError
-from secateur.growth.settings import check_whole
 from secateur.kernels.jit import Flags, Ints
 from secateur.kernels.prune import Numbers
+from secateur.measure.checks import common_denominator
+from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.pruning.knapsack import Choices, solve
 from secateur.pruning.path import NO_GAIN, TIED, PruningPath, are_whole, split_gains
-from secateur.tree.checks import common_denominator
-from secateur.tree.tree import Tree
 
 FIRST_CORE = 64
 CORE_GROWTH = 8
@@ -38,21 +39,26 @@ def best_of_size(path: PruningPath, leaves: int) -> Tree:
     leaves, step = int(leaves), path.index(max_leaves=leaves)
     if path.n_leaves[step] == leaves:
         return path[step]
-    widths = np.ones(tree.n_nodes, np.int64) if tree.widths is None else np.where(tree.is_leaf, tree.widths, 1)
+    widths = (
+        np.ones(tree.n_nodes, np.int64)
+        if tree.structure.widths is None
+        else np.where(tree.is_leaf, tree.structure.widths, 1)
+    )
     added = np.bincount(tree.parent[1:], widths[1:], tree.n_nodes).astype(np.int64) - ~tree.is_leaf
     if added.max() > 1:
         _check_possible(tree, added, leaves)
     gains = split_gains(tree.parent, tree.risk)
     if step:
         alpha = _slope(path, leaves)
-        why = f"which goes from {path.n_leaves[step - 1]:,} leaves to {path.n_leaves[step]:,}"
+        remark = Note(
+            "size_skipped", leaves=leaves, larger=int(path.n_leaves[step - 1]), smaller=int(path.n_leaves[step])
+        )
     else:
         # Slopes here are 0 or less. Taking a constant off every leaf's risk lifts them to where a path shows them.
         lift = -2 * math.floor(min((gains + NO_GAIN * tree.risk if tree.risk.dtype != object else gains).min(), 0))
         lowered = replace(tree, risk=tree.risk - widths.astype(tree.risk.dtype) * lift)
         alpha = _slope(PruningPath.of(lowered), leaves) - lift if lift else 0
-        why = f"which starts at size {path.n_leaves[0]:,} because further splits lower no risk"
-    remark = f"Off the pruning path, {why}. This is the pruning of least risk with {leaves:,} leaves."
+        remark = Note("size_above_path", leaves=leaves, largest=int(path.n_leaves[0]))
     return replace(tree.pruned(_Search(tree, gains, added, alpha, leaves).run()), remark=remark)
 
 

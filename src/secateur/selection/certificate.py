@@ -1,36 +1,18 @@
-"""What is guaranteed of a tree, and how to say it."""
+"""What is guaranteed of a tree."""
 
 import math
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
 
 from secateur.data.frozen import Frozen, FrozenDict
 from secateur.data.schema import Label
+from secateur.deferred import deferred
 from secateur.kernels.jit import Floats
-from secateur.tree.text import count
-from secateur.tree.tree import Tree
-
-TREATMENTS = {
-    "rows": "",
-    "groups": "A group counts once, by the mean loss of its rows, however many it has.",
-    "frequency": "Each weight counts that many independent observations.",
-    "importance": "No row's importance weight can ever exceed the declared cap.",
-    "training": "The weights steered growth only; the risk is unweighted, and rows of weight zero are left out.",
-}
-TARGET_NAMES = {
-    "tolerance": "a distance from the best subtree of",
-    "max_risk": "a true risk of",
-    "max_false_negative": "a false-negative rate of",
-    "max_false_positive": "a false-positive rate of",
-}
-
-
-def round_up(bound: float) -> str:
-    """A bound to three digits, never rounded in its own favour."""
-    return f"{float(Context(3, ROUND_CEILING).create_decimal(repr(float(bound)))):,.12g}"
+from secateur.measure.tree import Tree
+from secateur.selection.settings import TARGETS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +33,7 @@ class Certificate(Frozen):
     n: int  # independent units
     method: str  # "tight" or "hoeffding"
     inequality: str
-    treatment: str  # a key of TREATMENTS
+    treatment: str  # "rows", "groups", or a kind of weight
     loss: str
     loss_bound: float  # the most that one row can lose
     priors: bool = False
@@ -90,7 +72,7 @@ class Certificate(Frozen):
     def reached(self) -> dict[str, float]:
         """The bound that answers each target."""
         bounds = (self.regret_bound, self.risk_bound, self.false_negative_bound, self.false_positive_bound)
-        pairs = zip(TARGET_NAMES, bounds, strict=True)
+        pairs = zip(("tolerance", *TARGETS), bounds, strict=True)
         return {name: bound for name, bound in pairs if name in self.targets and bound is not None}
 
     @property
@@ -116,95 +98,18 @@ class Certificate(Frozen):
     @property
     def assumptions(self) -> list[str]:
         """What must be true for the guarantee to hold."""
-        alike = "the future rows of their class" if self.priors else f"future {self.units}"
-        assumed = [
-            f"The validation {self.units} are independent of each other and of the training rows, and are "
-            f"distributed like {alike}.",
-            "They were not used to tune any setting, and the tree is not refitted.",
-            TREATMENTS[self.treatment],
-            "Copies of a row count once, so the risk is that of rows before any oversampling."
-            * self.tree.provenance.design.copies,
-            "The declared priors are the true class shares." if self.priors else "",
-            "No target can ever leave its declared bounds." if getattr(self.tree.outcome, "span", None) else "",
-        ]
-        return [sentence for sentence in assumed if sentence]
+        return list(deferred("present.certificate").assumptions(self))
 
     def sentences(self) -> list[str]:
         """The guarantee in plain words, without its assumptions."""
-        return [*self._verdict(), *self._claims(), *self._cautions()]
-
-    def _verdict(self) -> list[str]:
-        if not self.targets:
-            return []
-        wanted = " and ".join(f"{TARGET_NAMES[name]} at most {self.targets[name]:g}" for name in self.reached)
-        if self.certified:
-            return [f"Certified to have {wanted}."]
-        reached = " and ".join(map(round_up, self.reached.values()))
-        best = "bound reached is" if len(self.reached) == 1 else "bounds reached together are"
-        alone = self.candidates == 1
-        subject = "this tree could not" if alone else "no subtree tested could"
-        verdict = f"Not certified: {subject} be shown to have {wanted}; the best {best} {reached}."
-        untried = alone and len(self.risk_bounds) > 1
-        return [verdict, "No other subtree was tried: for that, certify the path."] if untried else [verdict]
-
-    def _claims(self) -> list[str]:
-        # Rounding never turns a high confidence into certainty.
-        percent = Context(6, ROUND_FLOOR).create_decimal(repr(min(round(100 * self.confidence, 10), 99.9999)))
-        basis = {"groups": ", averaged over groups,", "importance": ", weighted by importance,"}.get(self.treatment, "")
-        basis = ", under the declared priors," if self.priors else basis
-        claim = (
-            f"With {percent.normalize():f}% confidence, this {self.tree.n_leaves:,}-leaf tree's true {self.loss}"
-            f"{basis} is at most {round_up(self.risk_bound)} (it was {self.validation_risk:.4g} on "
-            f"{count(self.n, f'held-out {self.units[:-1]}')})"
-        )
-        if (subtrees := len(self.validation_risks)) > 1:
-            claim += (
-                f", and is within {round_up(self.regret_bound)} of the best of the {subtrees:,} subtrees on the path"
-            )
-        rates = [
-            f"its false-{name} rate is at most {round_up(bound)}"
-            for name, bound in (("negative", self.false_negative_bound), ("positive", self.false_positive_bound))
-            if bound is not None
-        ]
-        also = f"Under the same guarantee, with {self.positive!r} as the positive class, {' and '.join(rates)}."
-        return [f"{claim}.", also] if rates else [f"{claim}."]
-
-    def _cautions(self) -> list[str]:
-        said = []
-        if self.capped_share is not None:
-            rows = "observations" if self.treatment == "frequency" else "rows"
-            said.append(
-                f"This covers the capped loss only: {self.capped_share:.1%} of the held-out {rows} reached the cap, "
-                "and the uncapped loss may be higher."
-            )
-        if self.risk_bound >= self.loss_bound:
-            said.append("The bound on the risk is the loss's own limit, so it says nothing.")
-        if self.rows_needed is not None:
-            said.append(
-                f"The guarantee is too wide to tell the tree from the root, which it beat by {self.gain_over_root:.3g}"
-                f"; that would take about {self.rows_needed:,} held-out {self.units}."
-            )
-        elif self.tree.n_leaves > 1 and self.gain_over_root <= 0:
-            said.append(f"On these {self.units} the tree did no better than the root.")
-        elif self.tree.n_leaves == 1 and self.certified and len(self.targets) == 1 and self.positive is not None:
-            said.append("A tree that always gives one answer meets such a target; pair it with a second one.")
-        return said
+        return list(deferred("present.certificate").sentences(self))
 
     def to_dict(self) -> dict[str, Any]:
         """The certificate as JSON-ready values."""
-        names = (
-            *("certified", "confidence", "risk_bound", "regret_bound", "validation_risk", "n", "units", "loss"),
-            *("loss_bound", "method", "inequality", "treatment", "capped_share", "targets", "positive"),
-            *("false_negative_bound", "false_positive_bound", "rows_needed", "assumptions"),
-        )
-        facts = {name: getattr(self, name) for name in names} | {"targets": dict(self.targets)}
-        return {"leaves": self.tree.n_leaves, **facts, "statement": " ".join(self.sentences())}
+        return dict(deferred("present.certificate").certificate_facts(self))
 
     def __repr__(self) -> str:
-        method = f"Method: {self.method} ({self.inequality}). Assumed: {' '.join(self.assumptions)}"
-        return f"{' '.join(self.sentences())}\n{method}"
+        return str(deferred("present.certificate").certificate_text(self))
 
     def _repr_html_(self) -> str:
-        from secateur.reporting.notebook import certificate_html
-
-        return certificate_html(self)
+        return str(deferred("present.notebook").certificate_html(self))

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from secateur.growth.exact import Grower
+from secateur.growth.exact.grower import Grower
 from secateur.growth.workers import Workers
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import WEIGHT
+from secateur.measure.tree import Tree
 from secateur.pruning.path import TIED, PruningPath
 from secateur.selection.evidence import Evidence, mean_and_error, smallest_within
 from secateur.selection.settings import Selection
 from secateur.tasks.base import Response
 from secateur.tasks.sample import Sample
-from secateur.tree.tree import Tree
 
 FoldSums = tuple[Floats, float, float]  # `Evidence.sums`, and the totals of its w and v
 
@@ -82,7 +82,7 @@ def cross_validate(
         fold = PruningPath.of(grower.grow(workers.alone(), part=~held))
         rows = sample.take(np.flatnonzero(held)).once()
         tree = fold.maximal
-        steps, leaves = fold_steps(path, fold), tree.route(rows)
+        steps, leaves = fold_steps(path, fold), tree.structure.route(rows)
         return fold_sums(tree, steps, len(path), leaves, rows.response, rows.groups, frequencies)
 
     def repeat(number: int, folds: Ints) -> Iterable[FoldSums]:

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from secateur.kernels.jit import Flags, Ints
+from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
 from secateur.tasks.classification import ClassOutcome
-from secateur.tree.tree import Tree
 
 
 def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flags]:

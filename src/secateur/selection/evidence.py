@@ -6,8 +6,8 @@ import numpy as np
 
 from secateur.kernels.heldout import Ladder, Scored, find_rungs, loss_changes, row_losses
 from secateur.kernels.jit import Floats, Ints, read_only
+from secateur.measure.tree import Tree
 from secateur.tasks.base import Response
-from secateur.tree.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Evidence:
             starts = np.flatnonzero(np.concatenate([[True], groups[1:] != groups[:-1], [True]]))
             weights = np.add.reduceat(response.weights, starts[:-1])
             shares = response.weights / np.repeat(weights, np.diff(starts))
-        scored, predictions = outcome.scoring(sums, leaves, response)
+        scored, predictions = outcome.scoring(tree.parent, sums, leaves, response)
         last_step = np.append(steps, first_step[tree.parent[1:]])
         rungs = np.empty(tree.n_nodes, np.int32)
         ladder = Ladder(read_only(first_step, np.int64), last_step, rungs, tree.parent, predictions)

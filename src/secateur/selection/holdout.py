@@ -10,6 +10,10 @@ from secateur.data.provenance import Design, Digest
 from secateur.kernels.heldout import row_losses
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.sums import FIRST_CLASS, ROWS
+from secateur.measure.statistics import Statistics
+from secateur.measure.tree import Tree
+from secateur.measure.variance import needs_variance, node_variance
+from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.assess import assess
 from secateur.selection.certificate import Certificate
@@ -20,24 +24,22 @@ from secateur.selection.validation import LocalValidation, Validation, require_c
 from secateur.tasks.base import Task
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.sample import Sample
-from secateur.tree.scatter import needs_scatter, node_scatter
-from secateur.tree.tree import Tree
 
 CAP_QUANTILE = 0.99
 
 
-def will_certify(task: Task, design: Design, request: Holdout) -> tuple[bool, str]:
+def will_certify(task: Task, design: Design, request: Holdout) -> tuple[bool, Note | None]:
     """Whether a hold-out gives a certificate, and if not the reason.
 
     One that is asked for but cannot be had is refused. A plain hold-out on an unbounded loss asks only for a choice.
     """
     if request.method == "none":
-        return False, "No certificate was asked for."
+        return False, Note("not_asked")
     limitless = unbounded(task)
     if limitless and not request.targets and request.method == "tight":
-        return False, f"There is no certificate, because {limitless}."
+        return False, Note("no_certificate", because=limitless)
     require_certifiable(task, design, request, 'Or cross-validate, or hold out with method="none".')
-    return True, ""
+    return True, None
 
 
 def rule_of(request: Holdout, fixed: int | None) -> str:
@@ -50,7 +52,7 @@ def rule_of(request: Holdout, fixed: int | None) -> str:
 def own_losses(tree: Tree, unseen: Sample) -> Floats:
     """Each row's loss at its leaf, or 0 where that is not finite."""
     outcome, sums = tree.require_sums()
-    scored, predictions = outcome.scoring(sums, tree.route(unseen), unseen.response)
+    scored, predictions = outcome.scoring(tree.parent, sums, tree.structure.route(unseen), unseen.response)
     losses = np.empty(len(unseen))
     row_losses(scored, predictions[scored.leaves], losses)
     losses[~np.isfinite(losses)] = 0
@@ -84,7 +86,7 @@ class HeldRows(Protocol):
 class _LocalRows:
     def __init__(self, tree: Tree, held: Sample) -> None:
         self.held = held.weighted(np.ones(len(held))) if held.design.weight_kind == "training" else held
-        self.leaves = tree.route(held)
+        self.leaves = tree.structure.route(held)
 
     def node_sums(self, tree: Tree) -> Floats:
         return tree.require_sums()[0].node_sums(tree.parent, self.leaves, self.held.response)
@@ -105,7 +107,11 @@ def hold_out(
 ) -> tuple[PruningPath, Tree, Selection, Certificate | None]:
     """As `choose_on`, for rows in memory."""
     rows = _LocalRows(path.maximal, held)
-    scatter = node_scatter(path.maximal, rows.leaves, rows.held) if needs_scatter(rows.held) else None
+    scatter = (
+        node_variance(path.maximal.structure, path.maximal.require_sums()[0], rows.leaves, rows.held)
+        if needs_variance(rows.held)
+        else None
+    )
     return choose_on(path, rows, held.design, request, certifying, fixed, scatter)
 
 
@@ -125,7 +131,8 @@ def choose_on(
     (digest, groups, ids), earlier = held.traces(path.maximal.routing.columns), path.maximal.provenance
     maximal = replace(path.maximal, provenance=earlier.including(digest, None, None))
     if design.groups is not None and not len(earlier.group_hashes):
-        maximal = replace(maximal, scatter=None)  # it took rows as independent that are now said to come in groups
+        # Its variance took rows as independent that are now said to come in groups.
+        maximal = replace(maximal, training=maximal.training and replace(maximal.training, variance=None))
     path = replace(path, maximal=maximal)
     certificate, rows = None, int(heldout[0, ROWS])
     if certifying:
@@ -142,7 +149,8 @@ def choose_on(
     errors = np.where(steps, errors, np.nan)
     # Rows that chose the tree cannot later certify it as if it had been fixed beforehand.
     tree = replace(path[step], provenance=earlier.including(digest, groups, ids) if fixed is None else earlier)
-    selection = Selection("holdout", rule_of(request, fixed), step, losses, errors, rows)
+    capped = certifying and tree.require_sums()[0].cap is not None
+    selection = Selection("holdout", rule_of(request, fixed), step, losses, errors, rows, capped=capped)
     if certificate is not None:
         bounds = np.where(steps, certificate.risk_bounds, np.nan)
         certificate = replace(certificate, tree=tree, validation_risks=losses, risk_bounds=bounds)
@@ -162,4 +170,4 @@ def _with_heldout(tree: Tree, sums: Floats, scatter: Floats | None, kept: Flags)
     """The tree with the held-out figures of the nodes `kept`, and zeros for the others."""
     heldout = np.where(kept[:, None], sums, 0.0)
     heldout[0, ROWS] = sums[0, ROWS]  # how many rows were held out is no secret
-    return replace(tree, heldout=heldout, heldout_scatter=None if scatter is None else scatter * kept[:, None])
+    return replace(tree, heldout=Statistics(heldout, None if scatter is None else scatter * kept[:, None]))

@@ -11,12 +11,13 @@ from secateur.data.provenance import Design, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.sums import MEAN, ROWS, WEIGHT
+from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
 from secateur.selection.validation import refuse_leakage
 from secateur.tasks.sample import Sample, new_sample
 from secateur.tasks.units import sketched, with_new_units
-from secateur.tree.tree import Tree
 
 TELLING_LEAVES = 6
 
@@ -41,7 +42,7 @@ def with_weights_of(design: Design, read: Design) -> Design:
     return replace(read, weights=design.weights, weight_kind=design.weight_kind)
 
 
-def validation_sample(path: PruningPath, data: Any, design: Design, used: Provenance) -> tuple[Sample, list[str]]:
+def validation_sample(path: PruningPath, data: Any, design: Design, used: Provenance) -> tuple[Sample, list[Note]]:
     """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
     tree = path.maximal
     table = Table(data, tree.columns)
@@ -60,7 +61,7 @@ def validation_sample(path: PruningPath, data: Any, design: Design, used: Proven
             "cannot validate it. Use new rows."
         )
     sample = sketched(sample.once(), ranked_columns(path))
-    notes = [f"Validation rows: {note}" for note in notes + grouping]
+    notes = [Note("of_validation_rows", note=note) for note in notes + grouping]
     return replace(sample, design=with_weights_of(design, sample.design)), notes
 
 
@@ -69,7 +70,7 @@ def _reproduces_sums(tree: Tree, sample: Sample) -> bool:
     outcome, sums = tree.require_sums()
     if len(sample) != sums[0, ROWS]:
         return False
-    found = outcome.node_sums(tree.parent, tree.route(sample), sample.response)
+    found = outcome.node_sums(tree.parent, tree.structure.route(sample), sample.response)
     if not np.allclose(found[:, WEIGHT], sums[:, WEIGHT]):
         # With other weights only the rows can be compared, and in a small tree those may agree by chance.
         return tree.n_leaves >= TELLING_LEAVES and np.array_equal(found[:, ROWS], sums[:, ROWS])

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from secateur.checks import check_whole, is_number
 from secateur.data.frozen import Frozen
 from secateur.data.schema import Label
 from secateur.errors import InputError, check_choice
-from secateur.growth.settings import check_whole
 from secateur.kernels.jit import Floats
-from secateur.tasks.base import is_number
+from secateur.notes import Note
 
+RULES = ("min", "1se", "hoeffding", "preselected", "targets")
 RATES = ("max_false_negative", "max_false_positive")
 TARGETS = ("max_risk", *RATES)
 
@@ -130,4 +131,5 @@ class Selection(Frozen):
     heldout_rows: int
     folds: int = 0
     choices: tuple[int, ...] = ()  # the step that each repeat of cross-validation chose
-    reason: str = ""  # why this method, where it was not asked for by name
+    reason: Note | None = None  # why this method, where it was not asked for by name
+    capped: bool = False  # whether the held-out losses are under the outcome's cap

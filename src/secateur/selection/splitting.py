@@ -5,12 +5,12 @@ import zlib
 import numpy as np
 
 from secateur.data.encode import refuse_rows
-from secateur.data.identifiers import OVERRULE
 from secateur.data.learn import learn_levels
 from secateur.data.provenance import Design, hash_rows, sum_hashes
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.jit import Floats, Ints
+from secateur.notes import Note
 from secateur.tasks.sample import Sample
 
 SALT = (1 << 62) - 1
@@ -71,7 +71,7 @@ def check_folds(name: str, design: Design, several: bool, groups_whole: bool) ->
         raise InputError(f"Column {name!r} puts every row in one fold. Cross-validation needs at least two.")
     if not groups_whole:
         parted = "copies of one row" if design.copies else f"rows of one {design.groups!r}"
-        overrule = f" {OVERRULE}" if design.copies or design.found else ""
+        overrule = f" {Note('overrule')}" if design.copies or design.found else ""
         raise InputError(
             f"Column {name!r} puts {parted} in different folds, so held-out loss would be too low. "
             f"Keep each group in one fold, or give a number of folds.{overrule}"

@@ -6,43 +6,36 @@ from typing import Protocol
 
 import numpy as np
 
-from secateur.data.identifiers import OVERRULE
 from secateur.data.overlap import shared_rows
 from secateur.data.provenance import Design, Digest, Provenance, RowSketch
 from secateur.errors import InputError
 from secateur.kernels.jit import Floats, Ints
+from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.evidence import Evidence
 from secateur.selection.settings import Holdout
 from secateur.tasks.base import Response, Task
 from secateur.tasks.classification import Classification, ClassOutcome
-from secateur.tasks.regression import Regression
 from secateur.tasks.sample import Sample
 from secateur.tasks.units import observations, sketch_candidates
 
 
-def unbounded(task: Task) -> str | None:
-    """Why the task's loss has no known limit, with the remedy; None if it has one."""
-    if isinstance(task, Classification) or getattr(task, "bounds", None) or getattr(task, "loss_cap", None):
-        return None
-    bounds = "bounds (--bounds LOW HIGH) or " if isinstance(task, Regression) else ""
-    return f"the loss has no upper limit; for a certificate, declare {bounds}a loss_cap (--loss-cap auto)"
+def unbounded(task: Task) -> Note | None:
+    """Why the task's loss has no known limit; None if it has one."""
+    return Note("unbounded", settings=task.missing_bound) if task.missing_bound else None
 
 
-def untreatable(task: Task, design: Design) -> str | None:
-    """Why no certificate is valid for rows sampled like this, with the remedy; None if one is."""
+def untreatable(task: Task, design: Design) -> Note | None:
+    """Why no certificate is valid for rows sampled like this; None if one is."""
     weighted = design.weights is not None and design.weight_kind != "training"
     if weighted and design.weight_kind is None:
-        return (
-            "a certificate depends on what the weights mean; declare weight_kind (--weight-kind) as "
-            '"frequency", "importance" or "training"'
-        )
+        return Note("undeclared_weights")
     if design.weight_kind == "importance" and design.weight_cap is None:
-        return "importance weights need a limit that no row can pass; declare weight_cap (--weight-cap)"
+        return Note("uncapped_weights")
     if weighted and design.groups is not None:
-        return 'no certificate covers weighted groups; declare weight_kind="training" to certify the unweighted risk'
-    if getattr(task, "priors", None) and (design.groups is not None or design.weight_kind == "importance"):
-        return "no certificate covers priors with groups or importance weights; use costs in place of the priors"
+        return Note("weighted_groups")
+    if task.has_priors and (design.groups is not None or design.weight_kind == "importance"):
+        return Note("priors_with_groups")
     return None
 
 
@@ -61,7 +54,11 @@ def require_certifiable(task: Task, design: Design, request: Holdout, alternativ
 
 def _found_groups(design: Design) -> str:
     """Where groups come from that the user did not ask for, as the end of a message."""
-    return f" The groups are those of {design.groups!r}, an identifier that repeats. {OVERRULE}" if design.found else ""
+    return (
+        f" The groups are those of {design.groups!r}, an identifier that repeats. {Note('overrule')}"
+        if design.found
+        else ""
+    )
 
 
 def counts_rows(design: Design) -> bool:
@@ -106,7 +103,7 @@ def refuse_overlap(sketches: Sequence[RowSketch], candidates: Sequence[Ints], ro
         raise InputError(
             f"Many of these rows (roughly {min(float(f'{max(shared):.2g}'), rows):,.0f}) {alike} rows that grew or "
             "chose the tree, which chance cannot explain, so they cannot validate it. Remove them, or fit with a "
-            f"hold-out. {OVERRULE}"
+            f"hold-out. {Note('overrule')}"
         )
 
 

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from secateur.data.saved import Saved, require
 from secateur.errors import InputError, ModelFileError
 from secateur.files.atomic import write_atomically
 from secateur.fitted import Fit
+from secateur.measure.checks import is_unicode
+from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
 from secateur.store.migration import migrate
 from secateur.store.reading import read_fit
-from secateur.store.writing import Document, plain_value, write_fit
-from secateur.tree.checks import is_unicode, require
-from secateur.tree.tree import Tree
-from secateur.tree.trim import trimmed
+from secateur.store.trim import trimmed
+from secateur.store.writing import plain_value, write_fit
 
 FORMAT, VERSION = "secateur", 2
 MAX_BYTES = 1 << 30
@@ -72,7 +73,7 @@ def _read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}. Check the path.") from error
 
 
-def _canonical(body: Document) -> str:
+def _canonical(body: Saved) -> str:
     return json.dumps(body, sort_keys=True, separators=(",", ":"), allow_nan=False, default=plain_value)
 
 

@@ -1,22 +1,18 @@
 """The saved form of a column: its kind, its levels and how it was written in training."""
 
-from typing import Any
-
 from secateur.data.cells import Conventions
+from secateur.data.saved import Saved, require
 from secateur.data.schema import Column, conventions_from_json
-from secateur.tree.checks import require
-
-Document = dict[str, Any]
 
 
-def write_column(column: Column) -> Document:
+def write_column(column: Column) -> Saved:
     """The column as values for JSON. Conventions that are the usual ones are left out."""
     usual = Conventions()._asdict()
     conventions = {name: value for name, value in column.conventions._asdict().items() if value != usual[name]}
     return {name: getattr(column, name) for name in ("name", "kind", "levels", "utc")} | {"conventions": conventions}
 
 
-def read_column(saved: Document) -> Column:
+def read_column(saved: Saved) -> Column:
     """The column, with its conventions checked."""
     conventions = conventions_from_json(saved["conventions"])
     texts = [conventions.unit, *conventions.missing, *(text for pair in conventions.spellings for text in pair)]

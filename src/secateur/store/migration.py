@@ -1,22 +1,47 @@
 """The values in an earlier model file, brought up to the present format before they are read."""
 
-from secateur.store.writing import Document
-from secateur.tree.tree import MIN_ROWS
+import re
+from typing import Any
+
+from secateur.data.saved import Saved
+from secateur.measure.tree import MIN_ROWS
+from secateur.notes import Note
 
 
-def migrate(saved: Document, version: int) -> Document:
+def migrate(saved: Saved, version: int) -> Saved:
     """A saved fit of any `version` in the form of the latest. `saved` itself is left as it is, for its checksum."""
     if version < 2:
         saved = _from_version_1(saved)
     return saved
 
 
-def _from_version_1(saved: Document) -> Document:
+def _from_version_1(saved: Saved) -> Saved:
     """Version 1 kept no conventions, withheld no figure, and could predict a class that had no training row."""
-    maximal = dict(saved["maximal"])
-    maximal["schema"] = [{**column, "conventions": {}} for column in maximal["schema"]]
-    maximal["responses"] = []
-    maximal["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
-    if maximal["outcome"] is not None and "classes" in maximal["outcome"]:
-        maximal["outcome"] = {**maximal["outcome"], "untrained": []}
-    return {**saved, "maximal": maximal}
+    tree = dict(saved["maximal"])
+    tree["schema"] = [{**column, "conventions": {}} for column in tree["schema"]]
+    tree["responses"] = []
+    tree["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
+    tree["training"] = _statistics(tree["sums"], tree["scatter"], tree["lifetables"])
+    tree["heldout"] = _statistics(tree["heldout"], tree["heldout_scatter"], None)
+    tree["remark"] = _note(tree["remark"])
+    if tree["outcome"] is not None and "classes" in tree["outcome"]:
+        tree["outcome"] = {**tree["outcome"], "untrained": []}
+    if (selection := saved["selection"]) is not None:
+        certified = selection["method"] == "holdout" and "no certificate" not in selection["reason"].lower()
+        capped = certified and tree["outcome"].get("cap") is not None
+        selection = {**selection, "reason": _note(selection["reason"]), "capped": capped}
+    chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"])}
+    return {**saved, "maximal": tree, "tree": chosen, "selection": selection, "notes": list(map(_note, saved["notes"]))}
+
+
+def _statistics(sums: Any, variance: Any, lifetables: Any) -> Saved | None:
+    return None if sums is None else {"sums": sums, "variance": variance, "lifetables": lifetables}
+
+
+def _note(sentence: str) -> Saved | None:
+    """Version 1 kept sentences. Those that the methods paragraph repeats are marked for it."""
+    if not sentence:
+        return None
+    repeated = re.match(r"(Left out [\d,]+ row.*?)(?: \(the first.*)?\.$|(Cuts were binned.*)\.$", sentence)
+    methods = f"{repeated[1] or repeated[2]}." if repeated else ""
+    return Note("text", text=sentence, methods=methods).to_json()

@@ -2,22 +2,19 @@
 
 import base64
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
 from secateur.data.provenance import Design, Digest, Provenance, RowSketch
-from secateur.tree.checks import require
-
-Document = dict[str, Any]
+from secateur.data.saved import Saved, require
 
 
-def _write_sketch(sketch: RowSketch) -> Document:
+def _write_sketch(sketch: RowSketch) -> Saved:
     marks = base64.b64encode(sketch.marks).decode()
     return {**asdict(sketch), "limit": f"{sketch.limit:x}", "width": f"{sketch.width:x}", "marks": marks}
 
 
-def _read_sketch(saved: Document) -> RowSketch:
+def _read_sketch(saved: Saved) -> RowSketch:
     sketch = RowSketch(
         columns=tuple(map(str, saved["columns"])),
         identifier=bool(saved["identifier"]),
@@ -31,7 +28,7 @@ def _read_sketch(saved: Document) -> RowSketch:
     return sketch
 
 
-def write_provenance(provenance: Provenance) -> Document:
+def write_provenance(provenance: Provenance) -> Saved:
     """The provenance as values for JSON."""
     # Checksums are text because many JSON readers cannot hold 64-bit integers.
     digests = [
@@ -45,7 +42,7 @@ def write_provenance(provenance: Provenance) -> Document:
     return {**vars(provenance), "design": asdict(provenance.design), "digests": digests}
 
 
-def read_provenance(saved: Document) -> Provenance:
+def read_provenance(saved: Saved) -> Provenance:
     """The provenance, checked."""
     design = Design(**saved["design"])
     require(

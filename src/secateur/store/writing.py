@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from secateur.data.saved import Saved
 from secateur.fitted import Fit
+from secateur.measure.statistics import Statistics
+from secateur.notes import Note
 from secateur.store.columns import write_column
 from secateur.store.provenance import write_provenance
-from secateur.tasks.base import Outcome
-from secateur.tasks.classification import Classification
-
-Document = dict[str, Any]
+from secateur.tasks.registry import write_outcome
 
 
 def plain_value(value: Any) -> Any:
     """What JSON has no form for: NaN is null, and infinities and fractions are text."""
+    if isinstance(value, Note):
+        return value.to_json()
     if not isinstance(value, np.ndarray):
         return value.item() if isinstance(value, np.generic) else float(value)
     if value.dtype == object:
@@ -29,23 +31,17 @@ def plain_value(value: Any) -> Any:
     return listed
 
 
-def _fields(value: Any, *omitted: str) -> Document | None:
+def _fields(value: Any, *omitted: str) -> Saved | None:
     if value is None:
         return None
     return {field.name: getattr(value, field.name) for field in fields(value) if field.name not in omitted}
 
 
-def _write_outcome(outcome: Outcome | None) -> Document | None:
-    if outcome is None:
-        return None
-    task = _fields(outcome.task) or {}
-    if isinstance(outcome.task, Classification):
-        task["costs"] = (task["costs"] and [[*pair, cost] for pair, cost in task["costs"].items()]) or None
-        task["priors"] = task["priors"] and list(task["priors"].items())
-    return {**(_fields(outcome) or {}), "task": {"kind": type(outcome.task).__name__, **task}}
+def _write_statistics(statistics: Statistics | None) -> Saved | None:
+    return None if statistics is None else {**vars(statistics), "lifetables": _fields(statistics.lifetables)}
 
 
-def write_fit(fit: Fit) -> Document:
+def write_fit(fit: Fit) -> Saved:
     """The whole fit, ready for `json.dumps` with `plain_value` as its default."""
     tree = fit.path.maximal
     growth = _fields(fit.growth)
@@ -53,13 +49,19 @@ def write_fit(fit: Fit) -> Document:
         growth["monotone"] = {str(name): sign for name, sign in growth["monotone"].items()}
     return {
         "maximal": {
-            **(_fields(tree, "source") or {}),
-            "exact": tree.risk.dtype == object,
-            "outcome": _write_outcome(tree.outcome),
+            "parent": tree.parent,
             "schema": [write_column(column) for column in tree.schema],
-            "responses": [write_column(column) for column in tree.responses],
             "rules": _fields(tree.rules),
-            "lifetables": _fields(tree.lifetables),
+            "names": tree.structure.names,
+            "widths": tree.structure.widths,
+            "risk": tree.risk,
+            "exact": tree.risk.dtype == object,
+            "outcome": tree.outcome and write_outcome(tree.outcome),
+            "training": _write_statistics(tree.training),
+            "heldout": _write_statistics(tree.heldout),
+            "responses": [write_column(column) for column in tree.responses],
+            "min_rows": tree.min_rows,
+            "remark": tree.remark,
             "provenance": write_provenance(tree.provenance),
         },
         "path": {"first_step": fit.path.first_step, "alphas": fit.path.alphas},
@@ -72,5 +74,5 @@ def write_fit(fit: Fit) -> Document:
         "certificate": _fields(fit.assessment, "tree"),
         "growth": growth,
         "seed": fit.seed,
-        "notes": fit.notes,
+        "notes": fit.remarks,
     }

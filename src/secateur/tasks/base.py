@@ -5,19 +5,25 @@ A *task* is the user's request. Reading a table with it gives a *response*; the 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from secateur.data.saved import Saved
 from secateur.data.schema import Label
 from secateur.data.table import Table
-from secateur.errors import InputError
+from secateur.errors import InputError, option
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.tasks.leaves import LeafRows
+from secateur.tasks.lifetables import Lifetables
 
 LossCap = float | Literal["auto"] | None
+# Errors are 0 or 1; costs take a few values that the class and the decision fix; any other loss is merely bounded.
+LossKind = Literal["errors", "costs", "bounded"]
 LARGEST = 1e60  # of a target or a weight, so that sums of squares stay finite
 
 
@@ -45,10 +51,67 @@ class SplitTarget(NamedTuple):
     power: float = 0.0
     positive: bool = False
     prior_total: float = 0.0
+    are_classes: bool = False  # two classes are split as the numbers 0 and 1
+    counts_errors: bool = False  # the risk is the weight of rows outside a node's commonest class
+
+
+class ErrorRates(NamedTuple):
+    """Each node's decision, and the positive class, as places among the classes; and any declared priors."""
+
+    decisions: Ints
+    positive: int
+    priors: Floats | None
+
+
+class Confusion(NamedTuple):
+    """The weight of rows by [actual, predicted] class."""
+
+    counts: Floats
+
+
+class Calibration(NamedTuple):
+    """For each leaf, its rows' mass, and their fitted and observed values."""
+
+    masses: Floats
+    fitted: Floats
+    observed: Floats
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A task's own words, from which present/ makes its sentences.
+
+    Attributes:
+        tree: What the tree is, as the subject of a sentence: "A regression tree for “price”".
+        quantity: What a prediction is: "mean price".
+        risk_unit: What a risk, and so an alpha, is counted in.
+        loss: What the mean held-out loss is called, without any cap.
+        prefix: What stands before a prediction in the tree's text.
+        in_ratios: Predictions are compared by their ratio, and not their difference.
+        relative: Predictions are already relative to that of all rows.
+        methods: Sentences on its settings, for the methods paragraph.
+        assumptions: What a certificate assumes of them.
+        root_advice: What to try if the tree is only its root.
+    """
+
+    tree: str
+    quantity: str
+    risk_unit: str
+    loss: str
+    prefix: str = ""
+    in_ratios: bool = False
+    relative: bool = False
+    methods: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    root_advice: str = ""
 
 
 class Task(ABC):
-    """What is to be predicted."""
+    """What is to be predicted. A subclass is a frozen dataclass whose fields are its settings."""
+
+    TARGET: ClassVar[str] = "target"  # the field that names the first of `columns`
+    NEEDS_ALL_ROWS: ClassVar[bool] = False  # to fix its constants, so that rows cannot lie in separate parts
+    HAS_ERROR_RATES: ClassVar[bool] = False  # false negatives and false positives
 
     @property
     @abstractmethod
@@ -60,27 +123,91 @@ class Task(ABC):
         """Those of `columns` that hold labels."""
         return ()
 
+    @property
+    def exposure_column(self) -> str | None:
+        """The column that predictions are per unit of."""
+        return None
+
     @abstractmethod
-    def read(self, table: Table, weights: Floats, known: "Outcome | None") -> Response:
-        """Read and check the response. Rows of zero weight go unchecked; labels are those of a `known` outcome."""
+    def read(self, table: Table, weights: Floats, classes: tuple[Label, ...] = ()) -> Response:
+        """Read and check the response. Rows of zero weight go unchecked; labels must be among any `classes` given."""
 
     @abstractmethod
     def outcome(self, training: Response) -> "Outcome":
         """Fix the constants that come from the training rows."""
 
+    @property
+    def missing_bound(self) -> tuple[str, ...]:
+        """If the loss has no known limit, the settings of which any one would give it one."""
+        return ()
+
+    @property
+    def derives_cap(self) -> bool:
+        """Whether a cap on the loss is to be derived from training rows."""
+        return False
+
+    @property
+    def has_priors(self) -> bool:
+        """Whether the population is declared to differ from the sample in its mix of classes."""
+        return False
+
+    def amended(self, target: str | None = None, **settings: Any) -> Self:
+        """The task with another target column, and with each setting that is not None."""
+        given = {name: value for name, value in (settings | {self.TARGET: target}).items() if value is not None}
+        if misplaced := [name for name in given if not hasattr(self, name)]:
+            raise InputError(f"{option(misplaced[0])} cannot be set for a {self.kind} tree. Leave that option out.")
+        return replace(self, **given)  # type: ignore[type-var]
+
+    @property
+    def kind(self) -> str:
+        """The task's name in the registry and in a model file."""
+        return type(self).__name__
+
+    def to_saved(self) -> Saved:
+        """The settings as values for JSON."""
+        return dict(vars(self))
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        """The task that `to_saved` described."""
+        return cls(**saved)
+
+    @abstractmethod
+    def load_outcome(self, saved: Saved) -> "Outcome":
+        """The outcome whose fields, other than its task, were saved. They are checked."""
+
 
 class Outcome(ABC):
-    """A task with its constants fixed. A node's sums begin with its rows and its weight; see kernels/sums.py."""
+    """A task with its constants fixed. A node's sums begin with its rows and its weight; see kernels/sums.py.
+
+    A subclass is a frozen dataclass, whose fields a model file holds.
+    """
 
     task: Task
+    if TYPE_CHECKING:
+
+        @property
+        def classes(self) -> tuple[Label, ...]:
+            """The labels that it chooses among; none if it predicts a number."""
+
+        @property
+        def cap(self) -> float | None:
+            """The most that one held-out row's loss counts for, if the loss is cut off."""
+
+    # From rows to sums
+
+    @property
+    @abstractmethod
+    def n_sums(self) -> int:
+        """The number of sums at a node."""
 
     @abstractmethod
     def split_target(self, response: Response) -> SplitTarget:
         """What growth splits on."""
 
     @abstractmethod
-    def tally(self, node_of_row: Ints, n_nodes: int, response: Response, target: SplitTarget | None = None) -> Floats:
-        """The sums of each node's own rows. Their `target`, if it is at hand, saves working it out."""
+    def tally(self, node_of_row: Ints, n_nodes: int, response: Response) -> Floats:
+        """The sums of each node's own rows."""
 
     @abstractmethod
     def merge(self, sums: Floats, more: Floats) -> Floats:
@@ -90,51 +217,153 @@ class Outcome(ABC):
     def roll_up(self, parent: Ints, sums: Floats) -> Floats:
         """Include in each node's sums, in place, those of every node below it."""
 
+    def node_sums(self, parent: Ints, leaves: Ints, response: Response) -> Floats:
+        """The sums of the rows below each node."""
+        return self.roll_up(parent, self.tally(leaves, len(parent), response))
+
+    @property
+    def n_figures(self) -> int:
+        """How many of a node's figures have a variance."""
+        return 1
+
     @abstractmethod
-    def risk(self, sums: Floats) -> Floats:
-        """Each node's total loss as a leaf, which pruning works on. The root comes first."""
+    def figures(self, response: Response) -> tuple[Floats, Iterable[Floats]]:
+        """The rows' masses, and for each of `n_figures` the values whose mean by mass it is."""
+
+    def lifetables(self, leaves: Ints, response: Response) -> Lifetables | None:
+        """The rows' times and events by leaf, if they have those."""
+        return None
+
+    def to_keep(self, training: Response, min_rows: int) -> Self:
+        """The outcome to keep after growth, in which no constant is the figure of fewer rows than that."""
+        return self
+
+    @abstractmethod
+    def check_sums(self, sums: Floats) -> None:
+        """Refuse sums from outside that no rows could have."""
+
+    # From sums to predictions
+
+    @abstractmethod
+    def masses(self, sums: Floats) -> Floats:
+        """How much each node's prediction rests on."""
 
     @abstractmethod
     def predictions(self, sums: Floats) -> NDArray[Any]:
         """Each node's label, mean or rate."""
 
+    def probabilities(self, sums: Floats) -> Floats:
+        """Each node's probability of each class."""
+        raise InputError("Only a classification tree has probabilities. Use its prediction.")
+
+    def place_of(self, label: Label, purpose: str) -> int:
+        """A label's place among the classes."""
+        raise InputError(f"{purpose} name the class {label!r}, but the tree has no classes. Leave it out.")
+
     @abstractmethod
-    def scoring(self, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
+    def risk(self, sums: Floats) -> Floats:
+        """Each node's total loss as a leaf, which pruning works on. The root comes first."""
+
+    def impurity(self, sums: Floats) -> Floats:
+        """What splits reduce, by default."""
+        return self.risk(sums)
+
+    @abstractmethod
+    def rescored(self, task: Task, sums: Floats) -> "Outcome":
+        """The outcome that another task has on the rows behind these sums, where the sums can tell."""
+
+    @abstractmethod
+    def leaf_columns(self, sums: Floats, rows: LeafRows) -> dict[str, Any]:
+        """The task's columns of the leaf table, from the training `sums` and each leaf's `rows`.
+
+        They include observed, fitted, relativity, lower, upper, the interval's `method`, and whether that is `exact`.
+        """
+
+    # Held-out loss
+
+    @abstractmethod
+    def scoring(self, parent: Ints, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
         """Held-out rows with their loss, and each node's prediction in the form that the loss takes."""
 
-    @property
-    @abstractmethod
-    def risk_unit(self) -> str:
-        """What a risk, and so an alpha, is counted in."""
+    def scored_predictions(self, sums: Floats) -> list[Any]:
+        """For each node, what the held-out loss sees of its prediction. Nodes that are equal in it lose alike."""
+        return list(self.predictions(sums).tolist())
+
+    def training_loss(self, sums: Floats) -> Floats:
+        """Each node's total of the held-out kind of loss, on the rows that made it. NaN if the sums cannot tell."""
+        return self.risk(sums)
+
+    def require_scorable(self) -> None:
+        """Refuse to score new rows if a constant is lacking."""
+        return
 
     @property
-    @abstractmethod
-    def loss_name(self) -> str:
-        """What the mean held-out loss is called."""
+    def loss_kind(self) -> LossKind:
+        """What the inequalities may assume of the loss."""
+        return "bounded"
 
     @property
     @abstractmethod
     def loss_bound(self) -> float | None:
         """The most that one row can lose, if that is known."""
 
-    def training_loss(self, sums: Floats) -> Floats:
-        """Each node's total of the held-out kind of loss, on the rows that made it."""
-        return self.risk(sums)
+    def loss_limits(self, heldout: Floats) -> tuple[float | None, float | None]:
+        """The most that a risk can be, and the most that one of the rows with these total sums can add to it."""
+        return self.loss_bound, self.loss_bound
 
-    def node_sums(self, parent: Ints, leaves: Ints, response: Response, target: SplitTarget | None = None) -> Floats:
-        """The sums of the rows below each node."""
-        return self.roll_up(parent, self.tally(leaves, len(parent), response, target))
+    def in_population(self, scored: Scored, heldout: Floats) -> Scored:
+        """Held-out rows, with these total sums, scaled so that their mean loss stands for the population's."""
+        return scored
+
+    def error_rates(self, sums: Floats, positive: Label | None) -> ErrorRates:
+        """What false negatives and false positives are, for a task that has them."""
+        raise NotImplementedError
+
+    def with_cap(self, cap: float) -> Self:
+        """The outcome with a derived cap, for a task that derives one."""
+        return replace(self, cap=cap)  # type: ignore[type-var]
+
+    # Words
+
+    @property
+    @abstractmethod
+    def wording(self) -> Wording:
+        """What its figures are called."""
+
+    @property
+    def loss_name(self) -> str:
+        """What the mean held-out loss is called, with any cap."""
+        return self.wording.loss + ("" if self.cap is None else f" capped at {self.cap:.4g} a row")
+
+    def sizes(self, sums: Floats) -> dict[str, Floats]:
+        """Each node's measures of size besides rows and weight, by name: any of "exposure" and "events"."""
+        return {}
+
+    @abstractmethod
+    def comparison(self, sums: Floats, seen: Floats) -> Confusion | Calibration:
+        """What some leaves, with these training `sums`, predict, against the rows `seen` in them."""
 
 
-def is_number(value: object) -> bool:
-    """Whether a setting is a finite number."""
-    try:
-        return not isinstance(value, bool | str) and bool(np.isfinite(float(value)))  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        return False
+def tabulate_loss(
+    parent: Ints, leaves: Ints, losses: Callable[[Ints], Floats], cap: float | None = None
+) -> tuple[Scored, Floats]:
+    """`Outcome.scoring` for a loss that no kernel knows. `losses` gives each row's loss, given a node for each row.
+
+    The table has a line for each row and a column for each depth, so it takes more memory than a built-in loss does.
+    """
+    depths = np.zeros(len(parent), np.int64)
+    for node in range(1, len(parent)):
+        depths[node] = depths[parent[node]] + 1
+    rows = np.arange(len(leaves))
+    table = np.zeros((len(leaves), depths.max() + 1))
+    nodes = leaves
+    for _ in range(depths.max() + 1):
+        table[rows, depths[nodes]] = losses(nodes)
+        nodes = np.maximum(parent[nodes], 0)
+    ones = np.ones(len(leaves))
+    return Scored(leaves, rows.astype(np.float64), ones, ones, table, 0.0, cap or np.inf), depths.astype(np.float64)
 
 
-def check_cap(cap: LossCap) -> None:
-    """Refuse a cap on the loss that is not usable."""
-    if cap not in (None, "auto") and not (is_number(cap) and float(cap) > 0):
-        raise InputError(f'loss_cap cannot be {cap!r}. Give a positive number, or "auto".')
+def too_little(known: Task, asked: Task) -> InputError:
+    """The error for a task that a tree's sums cannot be scored under."""
+    return InputError(f"The tree's sums are for {known!r}, and say too little for {asked!r}. Give data too.")

@@ -9,19 +9,8 @@ from secateur.data.schema import TIME_KINDS
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice
 from secateur.tasks.base import Task
-from secateur.tasks.classification import Classification
-from secateur.tasks.rates import Poisson, Tweedie
-from secateur.tasks.regression import Regression
-from secateur.tasks.survival import Survival
+from secateur.tasks.registry import TASKS
 
-TASKS: dict[str, Any] = {
-    "classification": Classification,
-    "regression": Regression,
-    "poisson": Poisson,
-    "gamma": Tweedie,
-    "tweedie": Tweedie,
-    "survival": Survival,
-}
 IMPLIED_BY = {
     "time": "survival",
     "power": "tweedie",
@@ -54,13 +43,15 @@ def infer_kind(data: Any, target: str, settings: dict[str, Any]) -> tuple[str, s
 
 def make_task(kind: str, target: str, settings: dict[str, Any]) -> Task:
     """The task of that kind. For survival the target is the event. A setting that does not apply is refused."""
-    check_choice("The task", kind, TASKS)
+    tasks: dict[str, Any] = {name.lower(): task for name, task in TASKS.items()}
+    tasks["gamma"] = tasks["tweedie"]
+    check_choice("The task", kind, tasks)
     given = {name: value for name, value in settings.items() if value is not None}
-    if stray := sorted(given.keys() - {field.name for field in fields(TASKS[kind])}):
+    if stray := sorted(given.keys() - {field.name for field in fields(tasks[kind])}):
         raise InputError(f"{stray[0]} does not apply to a {kind} tree. Leave it out, or choose another task.")
     if kind == "survival" and "time" not in given:
         raise InputError("A survival tree needs the column of times as well as the event. Give it with --time.")
     if (kind == "tweedie" and "power" not in given) or (kind == "gamma" and given.get("power", 2) != 2):
         raise InputError("Give a Tweedie tree its power, such as --power 1.5; for power 2 use --task gamma.")
-    task: Task = TASKS[kind](**{"event" if kind == "survival" else "target": target}, **given)
+    task: Task = tasks[kind](**{tasks[kind].TARGET: target}, **given)
     return task

@@ -1,24 +1,40 @@
 """Predicting a class, under costs and priors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from secateur.checks import is_number
 from secateur.data.cells import UNSEEN
 from secateur.data.encode import read_levels
 from secateur.data.frozen import Frozen, FrozenDict, freeze
 from secateur.data.learn import learn_levels
+from secateur.data.saved import Saved, check_labels, read_array, require
 from secateur.data.schema import Column, Label, find_labels
 from secateur.data.table import Table
-from secateur.errors import InputError, check_choice, suggestion
+from secateur.errors import InputError, check_choice, option, suggestion
+from secateur.formatting import count, listed, plain, quote
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import FIRST_CLASS, add_upward, tally_classes
-from secateur.tasks.base import LARGEST, Outcome, Response, SplitTarget, Task, is_number
+from secateur.tasks.base import (
+    LARGEST,
+    Confusion,
+    ErrorRates,
+    LossKind,
+    Outcome,
+    Response,
+    SplitTarget,
+    Task,
+    Wording,
+    too_little,
+)
+from secateur.tasks.intervals import binomial_interval
+from secateur.tasks.leaves import LeafRows
 
 MAX_CLASSES = 500
 TIE = 1e-12  # costs this close, in proportion, are equal
@@ -39,6 +55,8 @@ class Classification(Task):
     costs: Mapping[tuple[Label, Label], float] | None = None
     priors: Mapping[Label, float] | None = None
     risk: str = "error"
+
+    HAS_ERROR_RATES = True
 
     def __post_init__(self) -> None:
         check_choice("risk", self.risk, ("error", "gini", "entropy"))
@@ -68,21 +86,21 @@ class Classification(Task):
     def label_columns(self) -> tuple[str, ...]:
         return (self.target,)
 
-    def read(self, table: Table, weights: Floats, known: Outcome | None) -> Response:
+    def read(self, table: Table, weights: Floats, classes: tuple[Label, ...] = ()) -> Response:
         name = table.require(self.target, "the target")
         values = table.values(name, as_labels=True)
         if values.labels is None:
             return Response(np.asarray(values.data, np.float64), weights)
-        if isinstance(known, ClassOutcome):
-            places = read_levels(table, replace(table.known.get(name, Column(name)), levels=known.classes))
+        if classes:
+            places = read_levels(table, replace(table.known.get(name, Column(name)), levels=classes))
             if (stray := (places == UNSEEN) & (weights > 0)).any():
                 row = int(stray.argmax())
                 raise InputError(
                     f"Column {name!r} has the class {values.labels[int(values.data[row])]!r} at {table.place(row)}, "
-                    f"which the tree never saw; it knows {list(known.classes[:12])}. Correct the label, or fit on "
+                    f"which the tree never saw; it knows {list(classes[:12])}. Correct the label, or fit on "
                     "rows that include it."
                 )
-            return Response(places, weights, classes=known.classes)
+            return Response(places, weights, classes=classes)
         classes, places = learn_levels(values, None if weights.all() else np.flatnonzero(weights))
         if len(classes) > MAX_CLASSES:
             raise InputError(
@@ -98,6 +116,31 @@ class Classification(Task):
         untrained = tuple(np.flatnonzero(totals == 0).tolist())
         return ClassOutcome(self, training.classes, totals.astype(np.float64), untrained)
 
+    @property
+    def has_priors(self) -> bool:
+        return bool(self.priors)
+
+    def to_saved(self) -> Saved:
+        # JSON's keys must be text, so each mapping is a list.
+        costs = [[*pair, cost] for pair, cost in (self.costs or {}).items()]
+        return {**vars(self), "costs": costs or None, "priors": self.priors and list(self.priors.items())}
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        costs = saved["costs"] and {(actual, predicted): cost for actual, predicted, cost in saved["costs"]}
+        return cls(**{**saved, "costs": costs, "priors": saved["priors"] and dict(saved["priors"])})
+
+    def load_outcome(self, saved: Saved) -> "ClassOutcome":
+        classes = tuple(saved["classes"])
+        totals = read_array(saved["totals"])
+        untrained = read_array(saved["untrained"], np.int64)
+        check_labels(classes)
+        require(0 < len(classes) <= MAX_CLASSES and totals.shape == (len(classes),), "its classes do not fit")
+        require((totals >= 0) & (totals < np.inf), "a class has an impossible weight")
+        require(np.isin(untrained, np.flatnonzero(totals == 0)), "a class with training rows is said to have none")
+        require(untrained.ndim == 1 and len(untrained) < len(classes), "its classes do not fit")
+        return ClassOutcome(self, classes, totals, tuple(untrained.tolist()))
+
 
 @dataclass(frozen=True, eq=False)
 class ClassOutcome(Outcome, Frozen):
@@ -109,12 +152,13 @@ class ClassOutcome(Outcome, Frozen):
     # The places of classes that only held-out rows have. They are scored, but shape no split and are never predicted.
     untrained: tuple[int, ...] = ()
 
+    cap = None
+
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self.costs, self.factors  # a misnamed class should stop the work before it starts
 
     def place_of(self, label: Label, purpose: str) -> int:
-        """A label's place among the classes."""
         place = find_labels([label], self.classes)[0]
         if place == UNSEEN:
             raise InputError(
@@ -177,10 +221,30 @@ class ClassOutcome(Outcome, Frozen):
         values = (
             np.searchsorted(self.trained, response.values).astype(np.float64) if self.untrained else response.values
         )
-        return SplitTarget(masses, values, count if count > 2 else 1)
+        errors = self.loss_kind == "errors"
+        return SplitTarget(masses, values, count if count > 2 else 1, are_classes=True, counts_errors=errors)
 
-    def tally(self, node_of_row: Ints, n_nodes: int, response: Response, target: SplitTarget | None = None) -> Floats:
-        sums = np.zeros((n_nodes, FIRST_CLASS + len(self.classes)))
+    @property
+    def n_sums(self) -> int:
+        return FIRST_CLASS + len(self.classes)
+
+    @property
+    def n_figures(self) -> int:
+        return len(self.classes) if len(self.classes) > 2 else 1
+
+    def figures(self, response: Response) -> tuple[Floats, Iterable[Floats]]:
+        if self.n_figures == 1:
+            return response.weights, [response.values]
+        return response.weights, (response.values == place for place in range(len(self.classes)))
+
+    def check_sums(self, sums: Floats) -> None:
+        require(sums >= 0, "a count or a weight is negative")
+
+    def masses(self, sums: Floats) -> Floats:
+        return np.asarray(sums[:, FIRST_CLASS:].sum(axis=1))
+
+    def tally(self, node_of_row: Ints, n_nodes: int, response: Response) -> Floats:
+        sums = np.zeros((n_nodes, self.n_sums))
         tally_classes(node_of_row, response.values, response.weights, sums)
         return sums
 
@@ -191,18 +255,18 @@ class ClassOutcome(Outcome, Frozen):
         add_upward(read_only(parent, np.int32), sums)
         return sums
 
-    def _masses(self, sums: Floats) -> Floats:
+    def _by_class(self, sums: Floats) -> Floats:
         return sums[:, FIRST_CLASS:] if self.priors is None else sums[:, FIRST_CLASS:] * self.factors
 
     def probabilities(self, sums: Floats) -> Floats:
         """Each node's probability of each class: priors count, costs do not."""
-        masses = self._masses(sums)
+        masses = self._by_class(sums)
         probabilities: Floats = masses / masses.sum(axis=1, keepdims=True)
         return probabilities
 
     def decisions(self, sums: Floats) -> Ints:
         """Each node's class of least cost, the first of them on a tie."""
-        masses = self._masses(sums)
+        masses = self._by_class(sums)
         costs = masses @ self.costs if self.task.costs else -masses
         costs[:, self.untrained] = np.inf
         least = costs[np.arange(len(costs)), costs.argmin(axis=1), None]
@@ -214,7 +278,7 @@ class ClassOutcome(Outcome, Frozen):
         return labels[self.decisions(sums)]
 
     def training_loss(self, sums: Floats) -> Floats:
-        masses = self._masses(sums)
+        masses = self._by_class(sums)
         if self.task.risk == "error":
             loss: Floats = np.einsum("nk,nk->n", masses, self.costs.T[self.decisions(sums)])
         else:  # Gini impurity as a sum over pairs of classes, in which nothing cancels
@@ -226,10 +290,10 @@ class ClassOutcome(Outcome, Frozen):
         if self.task.risk != "entropy":
             return self.training_loss(sums)
         shares = self.probabilities(sums)
-        entropy: Floats = (self._masses(sums) * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=1)
+        entropy: Floats = (self._by_class(sums) * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=1)
         return entropy
 
-    def scoring(self, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
+    def scoring(self, parent: Ints, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
         if self.task.risk == "error":
             losses, predictions = self.costs, self.decisions(sums)
         else:  # the Brier score, with a column for each node
@@ -239,16 +303,109 @@ class ClassOutcome(Outcome, Frozen):
         return Scored(leaves, response.values, ones, ones, losses, 0.0, np.inf), predictions.astype(np.float64)
 
     @property
-    def risk_unit(self) -> str:
-        if self.task.risk != "error":
-            return {"gini": "Gini impurity", "entropy": "entropy (nats)"}[self.task.risk]
-        return "cost units" if self.task.costs else "errors"
-
-    @property
-    def loss_name(self) -> str:
-        return "Brier score" if self.task.risk != "error" else "mean cost" if self.task.costs else "error rate"
-
-    @property
     def loss_bound(self) -> float:
         worst = self.costs.max(axis=1) if self.task.risk == "error" else 2.0
         return float((worst * self.factors).max()) or 1.0
+
+    @property
+    def loss_kind(self) -> LossKind:
+        if self.task.risk != "error":
+            return "bounded"
+        return "costs" if self.task.costs or self.task.priors else "errors"
+
+    def loss_limits(self, heldout: Floats) -> tuple[float, float]:
+        if self.priors is None:
+            return self.loss_bound, self.loss_bound
+        # A sample whose class shares are the priors needs no scaling.
+        return replace(self, totals=self.priors).loss_bound, replace(self, totals=heldout[FIRST_CLASS:]).loss_bound
+
+    def in_population(self, scored: Scored, heldout: Floats) -> Scored:
+        rescale = replace(self, totals=heldout[FIRST_CLASS:]).factors / self.factors
+        return scored._replace(costs=scored.costs * rescale[:, None])
+
+    def scored_predictions(self, sums: Floats) -> list[Any]:
+        if self.task.risk == "error":
+            return super().scored_predictions(sums)
+        return list(map(tuple, self.probabilities(sums).tolist()))
+
+    def error_rates(self, sums: Floats, positive: Label | None) -> ErrorRates:
+        if positive is None and len(self.classes) != 2:
+            raise InputError(
+                f"Say which of {list(self.classes[:12])} is the positive class, with {option('positive')}."
+            )
+        place = 1 if positive is None else self.place_of(positive, "The targets")
+        return ErrorRates(self.decisions(sums), place, self.priors)
+
+    def impurity(self, sums: Floats) -> Floats:
+        return replace(self, task=replace(self.task, risk="gini")).risk(sums)
+
+    def rescored(self, task: Task, sums: Floats) -> "ClassOutcome":
+        if not isinstance(task, Classification):
+            raise too_little(self.task, task)
+        return replace(self, task=task)
+
+    def leaf_columns(self, sums: Floats, rows: LeafRows) -> dict[str, Any]:
+        leaves = rows.leaves
+        count = len(self.classes)
+        stated = np.ones(len(leaves), int) if count == 2 else self.decisions(sums)[leaves]
+        own = np.arange(count) == stated[:, None]
+        weights = rows.sums[:, FIRST_CLASS:]
+        hits = weights[own]
+        misses = (weights * ~own).sum(axis=1)
+        share = hits / (hits + misses)
+        assumed = share * (1 - share) / ((hits + misses) * rows.worth)
+        worth = rows.worth / rows.widening(assumed, np.minimum(hits, misses) * rows.worth, stated if count > 2 else 0)
+        lower, upper = binomial_interval(hits * worth, misses * worth, rows.tail)
+        if self.priors is not None and count > 1:
+            totals = rows.totals[:, FIRST_CLASS:]
+            factors = self.priors / np.where(totals > 0, totals, 1)
+            weights = weights * factors
+            others = factors[~own].reshape(len(leaves), -1) / factors[own][:, None]
+            # Priors scale the odds. How the other classes mix is not known, so each end takes its worst case.
+            lower = lower / (lower + (1 - lower) * others.max(axis=1))
+            upper = upper / (upper + (1 - upper) * others.min(axis=1))
+        probabilities = self.probabilities(sums)
+        fitted = probabilities[leaves, stated]
+        return {
+            "prediction": self.predictions(sums)[leaves],
+            "class": [self.classes[place] for place in stated],
+            "observed": weights[own] / weights.sum(axis=1),
+            "fitted": fitted,
+            "relativity": fitted / np.where(probabilities[0] > 0, probabilities[0], np.nan)[stated],
+            "lower": lower,
+            "upper": upper,
+            "method": "binomial",
+            "exact": True,
+        }
+
+    def comparison(self, sums: Floats, seen: Floats) -> Confusion:
+        counts = np.zeros((len(self.classes),) * 2)
+        np.add.at(counts, self.decisions(sums), seen[:, FIRST_CLASS:])
+        return Confusion(counts.T)
+
+    @property
+    def wording(self) -> Wording:
+        task = self.task
+        unit, loss = ("cost units", "mean cost") if task.costs else ("errors", "error rate")
+        advice = f"give {option('costs')}, or prune on probabilities with {option('risk', 'gini')}"
+        if task.risk != "error":
+            unit, loss = {"gini": "Gini impurity", "entropy": "entropy (nats)"}[task.risk], "Brier score"
+        return Wording(
+            tree=f"A classification tree for {quote(task.target)} ({count(len(self.classes), 'class', 'classes')})",
+            quantity=plain(task.target),
+            risk_unit=unit,
+            loss=loss,
+            methods=tuple(self._methods()),
+            assumptions=("The declared priors are the true class shares.",) if task.priors else (),
+            root_advice=f"That is usual when one class is rare: {advice}." if task.risk == "error" else "",
+        )
+
+    def _methods(self) -> Iterator[str]:
+        if costs := self.task.costs:
+            each = [
+                f"{cost:g} for predicting {quote(to)} when the class is {quote(of)}" for (of, to), cost in costs.items()
+            ]
+            rest = "; other errors cost 1" if len(costs) < len(self.classes) * (len(self.classes) - 1) else ""
+            yield f"The cost of an error was {listed(each)}{rest}."
+        if priors := self.task.priors:
+            yield f"Class priors were set to {listed([f'{share:g} for {quote(x)}' for x, share in priors.items()])}."

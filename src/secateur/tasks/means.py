@@ -1,16 +1,23 @@
-"""The outcome shared by every task that predicts a mean or a rate. Each loss is a Tweedie deviance."""
+"""What every task that predicts a mean or a rate shares. Each loss is a Tweedie deviance."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
+from secateur.checks import is_number
 from secateur.data.encode import read_numbers, refuse_rows
 from secateur.data.frozen import Frozen
+from secateur.data.saved import Saved, require
 from secateur.data.table import Table
+from secateur.errors import InputError, option
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Floats, Ints, read_only
-from secateur.kernels.sums import DEVIANCE, MASS, MEAN, deviances, merge_means, tally_means
-from secateur.tasks.base import LARGEST, Outcome, Response, SplitTarget, Task
+from secateur.kernels.sums import DEVIANCE, MASS, MEAN, WEIGHT, deviances, merge_means, tally_means
+from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response, SplitTarget, Task, too_little
+from secateur.tasks.intervals import freedom, t_interval
+from secateur.tasks.leaves import LeafRows
 
 
 def read_finite(table: Table, column: str, purpose: str, weights: Floats) -> Floats:
@@ -23,26 +30,60 @@ def read_finite(table: Table, column: str, purpose: str, weights: Floats) -> Flo
     return values
 
 
+class MeanTask(Task):
+    """A task whose loss has no limit of its own, and may be capped."""
+
+    loss_cap: LossCap
+    OUTCOME: ClassVar[type["MeanOutcome"]]
+
+    def __post_init__(self) -> None:
+        if self.loss_cap not in (None, "auto") and not (is_number(self.loss_cap) and float(self.loss_cap) > 0):
+            raise InputError(f'{option("loss_cap")} cannot be {self.loss_cap!r}. Give a positive number, or "auto".')
+
+    def constants(self) -> dict[str, Any]:
+        """The fields of its outcome that the settings alone fix. A derived cap is set after growth."""
+        return {"cap": None if self.loss_cap is None or self.loss_cap == "auto" else float(self.loss_cap)}
+
+    def plain_outcome(self) -> "MeanOutcome":
+        """The outcome with no constant from training rows, as an imported tree has it."""
+        return self.OUTCOME(self, **self.constants())
+
+    def outcome(self, training: Response) -> "MeanOutcome":
+        return self.plain_outcome()
+
+    @property
+    def missing_bound(self) -> tuple[str, ...]:
+        return () if self.loss_cap else ("loss_cap",)
+
+    @property
+    def derives_cap(self) -> bool:
+        return self.loss_cap == "auto"
+
+    def load_outcome(self, saved: Saved) -> "MeanOutcome":
+        numbers = {name: float(saved[name]) for name in ("power", "offset", "prior_total")}
+        limits = {name: None if saved[name] is None else float(saved[name]) for name in ("span", "cap")}
+        sound = [0 <= numbers["power"] <= 2, numbers["prior_total"] >= 0, *map(is_number, numbers.values())]
+        require([*sound, *(x is None or 0 < x < 1e150 for x in limits.values())], "its loss is unknown")
+        return self.OUTCOME(self, **numbers, **limits)  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True, eq=False)
 class MeanOutcome(Outcome, Frozen):
     """A row has a mass (weight times exposure) and a value (its target per unit of exposure)."""
 
-    task: Task
+    task: MeanTask
     power: float = 0.0
     offset: float = 0.0  # a round number taken from every value, exactly, where they are large and close together
     prior_total: float = 0.0  # events of the gamma prior that shrinks a rate toward the root's
     span: float | None = None  # between the declared bounds of the target
     cap: float | None = None  # on one held-out row's loss
-    knots: Floats | None = None  # times, and the cumulative hazard at each, that turn a time into an exposure
-    hazards: Floats | None = None
+
+    classes = ()
+    n_sums = DEVIANCE + 1
 
     def exposure(self, response: Response) -> Floats | None:
         """Each row's exposure, or None where all are 1."""
-        if self.knots is None or self.hazards is None or response.extent is None:
-            return response.extent
-        beyond = np.maximum(response.extent - self.knots[-1], 0) * self.hazards[-1] / self.knots[-1]
-        hazard: Floats = np.interp(response.extent, self.knots, self.hazards) + beyond
-        return hazard
+        return response.extent
 
     def split_target(self, response: Response) -> SplitTarget:
         exposure, masses, values = self.exposure(response), response.weights, response.values
@@ -53,11 +94,21 @@ class MeanOutcome(Outcome, Frozen):
         values = values - self.offset if self.offset else values
         return SplitTarget(masses, values, 1, self.power, positive, self.prior_total)
 
-    def tally(self, node_of_row: Ints, n_nodes: int, response: Response, target: SplitTarget | None = None) -> Floats:
-        target, sums = target or self.split_target(response), np.zeros((n_nodes, DEVIANCE + 1))
-        first = np.zeros(n_nodes)
-        tally_means(node_of_row, target.values, response.weights, target.masses, self.power, sums, first)
+    def tally(self, node_of_row: Ints, n_nodes: int, response: Response) -> Floats:
+        target = self.split_target(response)
+        sums = np.zeros((n_nodes, self.n_sums))
+        tally_means(node_of_row, target.values, response.weights, target.masses, self.power, sums, np.zeros(n_nodes))
         return sums
+
+    def figures(self, response: Response) -> tuple[Floats, Iterable[Floats]]:
+        target = self.split_target(response)
+        return target.masses, [target.values]
+
+    def check_sums(self, sums: Floats) -> None:
+        require(np.delete(sums, MEAN, axis=1) >= 0, "a count or a weight is negative")
+
+    def masses(self, sums: Floats) -> Floats:
+        return sums[:, MASS]
 
     def merge(self, sums: Floats, more: Floats) -> Floats:
         merged = sums.copy()
@@ -84,26 +135,52 @@ class MeanOutcome(Outcome, Frozen):
             deviances(sums[:, MEAN].copy(), self._fitted(sums), self.power, shrinkage)
         return sums[:, DEVIANCE] + sums[:, MASS] * shrinkage
 
-    def scoring(self, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
+    def scoring(self, parent: Ints, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
         values, exposure, ones = self.split_target(response).values, self.exposure(response), np.ones(len(leaves))
         factors, cap = ones if exposure is None else exposure, np.inf if self.cap is None else self.cap
         return Scored(leaves, values, factors, ones, np.empty((0, 0)), self.power, cap), self._fitted(sums)
-
-    @property
-    def risk_unit(self) -> str:
-        names = {0.0: "squared error", 1.0: "Poisson deviance", 2.0: "gamma deviance"}
-        return names.get(self.power, "Tweedie deviance")
-
-    @property
-    def loss_name(self) -> str:
-        return f"mean {self.risk_unit}" + ("" if self.cap is None else f" capped at {self.cap:.4g} a row")
 
     @property
     def loss_bound(self) -> float | None:
         limits = [limit for limit in (self.cap, self.span and self.span**2) if limit is not None]
         return min(limits, default=None)
 
+    def rescored(self, task: Task, sums: Floats) -> "MeanOutcome":
+        own = self.task
+        if not isinstance(task, type(own)) or (own.exposure_column and not task.exposure_column):
+            raise too_little(own, task)
+        constants = task.constants()
+        if constants.get("power", self.power) != self.power:
+            raise too_little(own, task)
+        if task.loss_cap == own.loss_cap:
+            constants["cap"] = self.cap
+        return replace(self, task=task, **constants)
 
-def declared_cap(cap: object) -> float | None:
-    """The cap that the user gave as a number. One derived from training rows is set after growth."""
-    return None if cap is None or cap == "auto" else float(cap)  # type: ignore[arg-type]
+    def sizes(self, sums: Floats) -> dict[str, Floats]:
+        return {"exposure": sums[:, MASS]} if self.task.exposure_column else {}
+
+    def comparison(self, sums: Floats, seen: Floats) -> Calibration:
+        return Calibration(seen[:, MASS], self.predictions(sums), seen[:, MEAN] + self.offset)
+
+    def leaf_columns(self, sums: Floats, rows: LeafRows) -> dict[str, Any]:
+        predictions = self.predictions(sums)
+        fitted = predictions[rows.leaves]
+        columns = {name: values[rows.leaves] for name, values in self.sizes(sums).items()}
+        if "exposure" in columns:
+            columns["heldout_exposure"] = np.where(rows.held, rows.sums[:, MASS], 0.0)
+        columns["observed"] = rows.sums[:, MEAN] + self.offset
+        columns["fitted"] = fitted
+        columns["relativity"] = fitted / (predictions[0] or np.nan)
+        return columns | self.interval(rows)
+
+    def observations(self, sums: Floats, rows: LeafRows) -> tuple[Floats, Floats, Floats, Floats]:
+        """The mean, mass, deviance and count of sums, in the independent observations that `rows` are worth."""
+        mass, deviance, count = (sums[:, field] * rows.worth for field in (MASS, DEVIANCE, WEIGHT))
+        return sums[:, MEAN] + self.offset, mass, deviance, count
+
+    def interval(self, rows: LeafRows) -> dict[str, Any]:
+        """The columns lower, upper, method and exact. Student's interval suits a mean."""
+        mean, mass, deviance, count = self.observations(rows.sums, rows)
+        squares = deviance / mass
+        lower, upper = t_interval(mean, squares * rows.widening(squares / freedom(count)), count, rows.tail)
+        return {"lower": lower, "upper": upper, "method": "t", "exact": False}

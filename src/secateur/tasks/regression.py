@@ -1,18 +1,44 @@
 """Predicting a number, under squared error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from secateur.checks import is_number
+from secateur.data.cells import Label
 from secateur.data.encode import refuse_rows
 from secateur.data.table import Table
 from secateur.errors import InputError
+from secateur.formatting import plain, quote
 from secateur.kernels.jit import Floats
-from secateur.tasks.base import LARGEST, LossCap, Outcome, Response, Task, check_cap, is_number
-from secateur.tasks.means import MeanOutcome, declared_cap, read_finite
+from secateur.tasks.base import LARGEST, LossCap, Response, Task, Wording
+from secateur.tasks.means import MeanOutcome, MeanTask, read_finite
+
+
+class RegressionOutcome(MeanOutcome):
+    """A regression, with its offset and any bounds or cap."""
+
+    @property
+    def wording(self) -> Wording:
+        target = self.task.columns[0]
+        return Wording(
+            tree=f"A regression tree for {quote(target)}",
+            quantity=f"mean {plain(target)}",
+            risk_unit="squared error",
+            loss="mean squared error",
+            assumptions=("No target can ever leave its declared bounds.",) if self.span else (),
+        )
+
+    def rescored(self, task: Task, sums: Floats) -> MeanOutcome:
+        if isinstance(task, Regression) and task.bounds is not None:
+            low, high = task.bounds
+            if not low <= self.predictions(sums).min() <= self.predictions(sums).max() <= high:
+                raise InputError(f"The tree predicts values outside the bounds {low:g} to {high:g}. Widen them.")
+        return super().rescored(task, sums)
 
 
 @dataclass(frozen=True)
-class Regression(Task):
+class Regression(MeanTask):
     """Predict the mean of column `target`.
 
     Squared error has no upper limit, so a certificate needs `bounds`, a (low, high) that no target can ever leave,
@@ -25,8 +51,10 @@ class Regression(Task):
     bounds: tuple[float, float] | None = None
     loss_cap: LossCap = None
 
+    OUTCOME = RegressionOutcome
+
     def __post_init__(self) -> None:
-        check_cap(self.loss_cap)
+        super().__post_init__()
         if self.bounds is not None:
             bounds = tuple(self.bounds) if isinstance(self.bounds, tuple | list) else ()
             if len(bounds) != 2 or not all(map(is_number, bounds)) or not -LARGEST <= bounds[0] < bounds[1] <= LARGEST:
@@ -37,7 +65,7 @@ class Regression(Task):
     def columns(self) -> tuple[str, ...]:
         return (self.target,)
 
-    def read(self, table: Table, weights: Floats, known: Outcome | None) -> Response:
+    def read(self, table: Table, weights: Floats, classes: tuple[Label, ...] = ()) -> Response:
         values = read_finite(table, self.target, "the target", weights)
         if self.bounds is not None:
             low, high = self.bounds
@@ -45,10 +73,16 @@ class Regression(Task):
             refuse_rows(table, self.target, values, (values < low) | (values > high), rule, remedy)
         return Response(values, weights)
 
+    def constants(self) -> dict[str, Any]:
+        return super().constants() | {"span": None if self.bounds is None else self.bounds[1] - self.bounds[0]}
+
     def outcome(self, training: Response) -> MeanOutcome:
         offset = _offset(float(training.values.min()), float(training.values.max()))
-        span = None if self.bounds is None else self.bounds[1] - self.bounds[0]
-        return MeanOutcome(self, offset=offset, span=span, cap=declared_cap(self.loss_cap))
+        return replace(super().outcome(training), offset=offset)
+
+    @property
+    def missing_bound(self) -> tuple[str, ...]:
+        return () if self.bounds or self.loss_cap else ("bounds", "loss_cap")
 
 
 def _offset(low: float, high: float) -> float:

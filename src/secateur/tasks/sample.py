@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from secateur.data.cells import Label
 from secateur.data.encode import encode, read_numbers, refuse_rows
 from secateur.data.identifiers import (
     Identifier,
@@ -24,6 +25,7 @@ from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import MAX_ROWS
+from secateur.notes import Note
 from secateur.tasks.base import LARGEST, Outcome, Response, Task
 
 DIGEST_COLUMNS = 6
@@ -118,16 +120,18 @@ def _read_groups(table: Table, design: Design, rows: Ints | None) -> Ints | None
     return hash_identifiers(table, table.require(design.groups, "the groups"), rows, complete=not design.found)
 
 
-def read_response(table: Table, task: Task, design: Design, known: Outcome | None) -> tuple[Sample, list[str]]:
+def read_response(
+    table: Table, task: Task, design: Design, classes: tuple[Label, ...] = ()
+) -> tuple[Sample, list[Note]]:
     """A sample with no predictors yet, and a note on any rows left out. It may be empty."""
     if table.n_rows > MAX_ROWS:
         raise InputError(f"The table has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Use secateur.dask.fit.")
     weights = _read_weights(table, design)
-    response = task.read(table, weights, known)
+    response = task.read(table, weights, classes)
     weightless, blank = weights == 0, np.isnan(response.values) & (weights > 0)
     notes = [
-        f"Left out {count:,} row{'s' * (count > 1)} with {reason} (the first is {table.place(int(rows.argmax()))})."
-        for rows, reason in ((blank, "no target"), (weightless, "a weight of zero"))
+        Note("rows_left_out", rows=count, lacking=lacking, first=table.place(int(rows.argmax())))
+        for rows, lacking in ((blank, "target"), (weightless, "weight"))
         if (count := int(rows.sum()))
     ]
     rows = np.flatnonzero(~(blank | weightless)) if notes else None
@@ -185,10 +189,10 @@ def choose_features(
     return names, [table.require(name, "a categorical column") for name in _listed(categorical)]
 
 
-def require_predictors(schema: Schema, left_out: list[str]) -> None:
+def require_predictors(schema: Schema, left_out: list[Note]) -> None:
     """Refuse an empty schema, with the notes on what was `left_out` of it."""
     if not schema:
-        raise InputError(" ".join([*left_out, "There is no column to split on. Give the table a predictor."]))
+        raise InputError(" ".join([*map(str, left_out), "There is no column to split on. Give the table a predictor."]))
 
 
 def spare_identifiers(table: Table, task: Task, design: Design, taken: Iterable[object]) -> list[str]:
@@ -213,10 +217,10 @@ def lasting_names(found: Iterable[Identifier], design: Design) -> list[str]:
     return [one.name for one in found if one.lasting and not one.repeats and not design.independent]
 
 
-def with_identifiers(table: Table, sample: Sample, names: Iterable[str]) -> tuple[Sample, list[Identifier], list[str]]:
+def with_identifiers(table: Table, sample: Sample, names: Iterable[str]) -> tuple[Sample, list[Identifier], list[Note]]:
     """The sample, grouped by any identifier among `names` that repeats; the identifiers; and notes on the groups."""
     found = list(filter(None, map(judge, summarise(table, names, sample.rows))))
-    design, notes = sample.design, list[str]()
+    design, notes = sample.design, list[Note]()
     if design.open_to_groups:
         groups, notes = choose_groups(found, partial(sample_pairs, table, rows=sample.rows))
         design = replace(design, groups=groups, found=groups is not None)
@@ -233,11 +237,11 @@ def training_sample(
     categorical: Sequence[str] | None = None,
     folds: str | None = None,
     exclude: Sequence[str] | None = None,
-) -> tuple[Sample, list[str]]:
+) -> tuple[Sample, list[Note]]:
     """The sample that a tree is grown on, with notes on what was left out."""
     if not isinstance(task, Task):
         raise InputError(f"The task cannot be {task!r}. Give one such as sc.Classification(target).")
-    sample, notes = read_response(table, task, design, None)
+    sample, notes = read_response(table, task, design)
     require_rows(table.n_rows, len(sample), task)
     names, levelled = choose_features(table, task, design, features, categorical, folds, exclude)
     unnamed = [name for name in names if features is None and name not in levelled]
@@ -248,15 +252,16 @@ def training_sample(
     schema, columns = learn_schema(table, [name for name in names if name not in identifiers], levelled, sample.rows)
     require_predictors(schema, left_out)
     responses = tuple(learn_column(table, *column) for column in response_columns(task, design).items())
-    changes = table.changes(column.name for column in (*schema, *responses))
+    changes = [Note("text", text=text) for text in table.changes(column.name for column in (*schema, *responses))]
     sample = replace(sample, schema=schema, columns=dict(enumerate(columns)), responses=responses)
     return sample, changes + notes + left_out + grouping
 
 
 def new_sample(
     table: Table, outcome: Outcome, design: Design, schema: Schema, wanted: Iterable[int]
-) -> tuple[Sample, list[str]]:
+) -> tuple[Sample, list[Note]]:
     """New rows for a tree that exists, with the `wanted` columns of its schema."""
-    sample, notes = read_response(table, outcome.task, design, outcome)
+    outcome.require_scorable()
+    sample, notes = read_response(table, outcome.task, design, outcome.classes)
     require_rows(table.n_rows, len(sample), outcome.task)
     return replace(sample, schema=schema, columns=encode(table, schema, wanted)), notes

@@ -12,7 +12,7 @@ import pandas as pd
 
 from secateur.data.copies import SAMPLED_ROWS, are_copied, count_near, may_be_copied, salt_for
 from secateur.data.distinct import Distinct
-from secateur.data.identifiers import OVERRULE, hash_values
+from secateur.data.identifiers import hash_values
 from secateur.data.overlap import (
     Sampled,
     candidates,
@@ -25,6 +25,7 @@ from secateur.data.overlap import (
 from secateur.data.provenance import RowSketch, hash_rows
 from secateur.data.table import Table
 from secateur.kernels.jit import Floats, Ints
+from secateur.notes import Note
 from secateur.tasks.base import Task
 from secateur.tasks.sample import Sample, spare_identifiers, with_identifiers
 
@@ -66,15 +67,6 @@ def count_neighbours(sample: Sample, strata: Sequence[Distinct]) -> Floats:
     return count_near(strata, _hash(columns), columns)
 
 
-def copies_note(rows: int, distinct: int) -> str:
-    """What was done about copies."""
-    return (
-        f"{rows - distinct:,} of the {rows:,} rows are copies of others, far more than chance explains. Copies stay "
-        "on one side of every split and count once when held out, so held-out losses and any certificate are for "
-        f"rows like the {distinct:,} distinct ones, as they were before any oversampling. {OVERRULE}"
-    )
-
-
 def with_own_groups(sample: Sample, keys: Ints, checksum: int) -> Sample:
     """The sample with each row that has no identifier as a group of its own, from `keys` that differ for all rows.
 
@@ -84,7 +76,7 @@ def with_own_groups(sample: Sample, keys: Ints, checksum: int) -> Sample:
     return replace(sample, groups=np.where(sample.groups == 0, keys + np.uint64(checksum), sample.groups))
 
 
-def with_units(sample: Sample) -> tuple[Sample, list[str]]:
+def with_units(sample: Sample) -> tuple[Sample, list[Note]]:
     """The sample with every row in its independent unit, and a note if some rows are copies."""
     if sample.design.found and sample.groups is not None and not sample.groups.all():
         hashes = content_hashes(sample)
@@ -96,7 +88,7 @@ def with_units(sample: Sample) -> tuple[Sample, list[str]]:
     if not (may_be_copied(strata) and are_copied(strata, count_neighbours(sample, strata))):
         return sample, []
     hashes = content_hashes(sample)
-    note = copies_note(len(sample), len(pd.unique(hashes)))
+    note = Note("copies", rows=len(sample), distinct=len(pd.unique(hashes)))
     return replace(sample, design=replace(sample.design, copies=True), groups=hashes), [note]
 
 
@@ -106,7 +98,9 @@ def sketched_identifiers(table: Table, sketches: Iterable[RowSketch]) -> list[st
     return [name for name in dict.fromkeys(names) if name in table.keys]
 
 
-def with_new_units(table: Table, sample: Sample, task: Task, sketches: Iterable[RowSketch]) -> tuple[Sample, list[str]]:
+def with_new_units(
+    table: Table, sample: Sample, task: Task, sketches: Iterable[RowSketch]
+) -> tuple[Sample, list[Note]]:
     """As `with_units`, for a tree's new rows. They may have identifiers that repeat, though its own rows had none."""
     known = sketched_identifiers(table, sketches)
     spare = spare_identifiers(table, task, sample.design, [column.name for column in sample.schema])

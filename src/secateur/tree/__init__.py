@@ -1,1 +1,1 @@
-"""The tree as a value: its shape, rules, predictions and tables."""
+"""The structure of a tree: its shape, its rules, and routing rows by them."""

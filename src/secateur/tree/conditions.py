@@ -2,16 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from secateur.data.printable import plain as plain
-from secateur.data.schema import TIME_KINDS, Column, Label
+from secateur.data.schema import Column, Label
 from secateur.kernels.layout import COMPETITOR, LEFT, RIGHT, UNDECIDED
-
-if TYPE_CHECKING:
-    from secateur.tree.tree import Tree
-
-LEVELS_SHOWN = 8
+from secateur.tree.structure import Structure
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ class Split:
         return self.fallback if side == UNDECIDED and len(self.questions) == 1 else side
 
 
-def split_at(tree: "Tree", node: int) -> Split:
+def split_at(tree: Structure, node: int) -> Split:
     """The predicate form of one inner node."""
     rules = tree.require_rules()
     asked: dict[bool, list[Question]] = {False: [], True: []}
@@ -78,45 +72,3 @@ def split_at(tree: "Tree", node: int) -> Split:
             question = Question(column, missing, threshold, below, int(rules.digits[rule]), **scores)  # type: ignore[arg-type]
         asked[bool(rules.role[rule] == COMPETITOR)].append(question)
     return Split(tuple(asked[False]), int(rules.fallback[node]), tuple(asked[True]))
-
-
-def format_threshold(column: Column, threshold: float, digits: int) -> str:
-    """A threshold with enough digits to route every training row as the tree does."""
-    if column.kind in TIME_KINDS:
-        return str(column.moment(threshold))
-    return repr(float(f"{threshold:.{digits}g}")).removesuffix(".0")
-
-
-def format_levels(column: Column, levels: tuple[Label, ...], most: int | None = LEVELS_SHOWN) -> str:
-    """The statement that a column has one of these levels, naming at `most` so many."""
-    name, labels = plain(column.name), [plain(level) for level in levels]
-    if len(labels) == 1:
-        return f"{name} = {labels[0]}"
-    labels = [f'"{label}"' if "," in label or not label.strip() else label for label in labels]
-    if most is not None and len(labels) > most + 1:
-        labels[most:] = [f"and {len(labels) - most:,} more"]
-    return f"{name} in {{{', '.join(labels)}}}"
-
-
-def describe(question: Question, side: int, most: int | None = LEVELS_SHOWN) -> str:
-    """What is true of the rows that a question sends to one side."""
-    column, name = question.column, plain(question.column.name)
-    takes_missing = question.missing == side
-    if question.asks_presence or (question.threshold is None and not all(question.levels)):
-        return f"{name} is missing" if takes_missing else f"{name} is not missing"
-    if question.threshold is None:
-        condition = format_levels(column, question.levels[side], most)
-    else:
-        cut = format_threshold(column, question.threshold, question.digits)
-        condition = f"{name} {'<' if question.below == side else '>='} {cut}"
-    return f"{condition} or missing" if takes_missing else condition
-
-
-def conditions(tree: "Tree", most: int | None = None) -> list[str]:
-    """For each node, what its parent's first question says of its rows; the root's is "root"."""
-    described = ["root"] + [""] * (tree.n_nodes - 1)
-    for node, right in enumerate(tree.right.tolist()):
-        if right >= 0:
-            question = split_at(tree, node).questions[0]
-            described[node + 1], described[right] = (describe(question, side, most) for side in (LEFT, RIGHT))
-    return described

@@ -1,0 +1,288 @@
+"""The working of a pruning path, step by step."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from secateur.calculators.crossings import Crossings
+from secateur.calculators.document import Block, Document, Heading, Line, Math, Paragraph, Piece, Table, formula
+from secateur.calculators.steps import COLLAPSED, KEPT, REMOVED, TIED_BELOW, Link, Links, Step, node_name, work_out
+from secateur.checks import check_whole
+from secateur.data.exact import exact_fields, to_list, to_nonnegative
+from secateur.errors import InputError
+from secateur.formatting import count, plain
+from secateur.kernels.sums import FIRST_CLASS
+from secateur.measure.tree import Tree
+from secateur.present.path_table import rows_to_show
+from secateur.pruning.path import PruningPath
+
+MAX_STEPS, MAX_ROWS = 12, 20
+VERDICTS = {COLLAPSED: "weakest link", TIED_BELOW: "tied; goes with an ancestor", REMOVED: "goes with an ancestor"}
+VERDICTS_AT_ZERO = {COLLAPSED: "saves no risk", TIED_BELOW: VERDICTS[REMOVED], REMOVED: VERDICTS[REMOVED]}
+
+
+def _leaves(number: Any) -> str:
+    return count(number, "leaf", "leaves")
+
+
+def _working(link: Link) -> Math:
+    return formula("g(t) = ({} - {}) / ({} - 1)", link.risk, link.branch_risk, link.leaves)
+
+
+def _numbers(**values: Any) -> dict[str, object]:
+    """JSON fields. A float has no exact form worth giving, so its `_exact` twin is null."""
+    exact = exact_fields(**{name: x if isinstance(x, Fraction) else None for name, x in values.items()})
+    return exact | {name: None if x is None else float(x) for name, x in values.items()}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Document):
+    """The working of a path. Print it, or use `to_markdown`, `to_latex` or `to_dict`."""
+
+    path: PruningPath
+    steps: tuple[Step, ...]
+    local: tuple[Link, ...]  # the highest inner nodes of the maximal tree
+    max_rows: int | None
+    alphas: tuple[Fraction, ...]
+    sized: Tree | None  # the best pruning of the size that was asked for
+
+    @property
+    def unit(self) -> str:
+        """What alpha and g are counted in."""
+        outcome = self.path.maximal.outcome
+        return f"{'units of risk' if outcome is None else outcome.wording.risk_unit} per leaf"
+
+    @property
+    def steps_omitted(self) -> int:
+        """How many of the path's steps are not worked out here."""
+        return len(self.path) - bool(self.path.n_leaves[0] == self.path.maximal.n_leaves) - len(self.steps)
+
+    @cached_property
+    def _repeated(self) -> frozenset[str]:
+        return frozenset(name for name, times in Counter(self.path.maximal.structure.names or ()).items() if times > 1)
+
+    def _name(self, node: int) -> str:
+        return node_name(self.path.maximal, node, self._repeated)
+
+    def _names(self, nodes: Iterable[int], total: int) -> str:
+        names = [self._name(node) for node in nodes]
+        names += [f"{total - len(names):,} more"] if total > len(names) else []
+        return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+    def _breakpoint(self, node: int) -> Any:
+        return self.path.alphas[self.path.first_step[node]]
+
+    def _costs(self, alpha: Fraction) -> tuple[int, Any]:
+        exact = self.path.risks.dtype == object
+        penalty = alpha if exact else float(alpha)
+        return self.path.index(alpha=alpha), self.path.risks + self.path.n_leaves.astype(
+            self.path.risks.dtype
+        ) * penalty
+
+    def _sized_leaves(self, sized: Tree) -> tuple[list[int], Any]:
+        return sized.places_in(self.path.maximal)[sized.is_leaf].tolist(), sized.risk[sized.is_leaf].sum()
+
+    def blocks(self) -> Iterator[Block]:
+        """The definitions, each step, the path, and the costs and size asked for."""
+        tree = self.path.maximal
+        yield Heading(f"Weakest-link pruning of a tree with {_leaves(tree.n_leaves)}", level=1)
+        yield Paragraph(
+            "A tree costs its risk plus alpha for each leaf. ", formula("R(t)"), " is the risk of node t as a leaf, ",
+            "and ", formula("R(T_t)"), " the total risk of the L leaves below it. The two cost the same at the node's "
+            "local threshold, ", formula("g(t) = (R(t) - R(T_t)) / (L - 1)"), ". Only the least g(t) of a step is a "
+            f"breakpoint of the path. Both are in {self.unit}, and describe the training data, not new rows.",
+        )  # fmt: skip
+        if tree.structure.widths is not None and tree.structure.widths.max() > 1:
+            yield Paragraph("Summarised leaves are kept or removed together: a weaker link among them cannot be seen.")
+        if tree.classes and tree.rules is None:
+            yield from self._counts(tree)
+        for step in self.steps:
+            yield from self._step(step)
+        yield Heading("The path")
+        if self.steps_omitted:
+            yield Paragraph(
+                f"The working leaves out {count(self.steps_omitted, 'step')}. Raise max_steps (--steps), "
+                "or begin at a smaller tree with start (--start)."
+            )
+        yield from self._path()
+        if self.local:
+            yield Heading("Local thresholds and breakpoints")
+            yield Paragraph(
+                "A local threshold weighs a node against its whole branch in the unpruned tree. The node's split "
+                "leaves the path at another alpha if a weaker link below or above it goes first."
+            )
+            rows = [[self._name(link.node), link.threshold, self._breakpoint(link.node)] for link in self.local]
+            yield Table(["node", "local threshold", "leaves the path at"], rows)
+            yield from _omitted(len(rows), int((~tree.is_leaf).sum()), "highest inner nodes")
+        for alpha in self.alphas:
+            yield from self._comparison(alpha)
+        if self.sized is not None:
+            nodes, risk = self._sized_leaves(self.sized)
+            yield Heading(f"The best pruning with {_leaves(self.sized.n_leaves)}")
+            yield Paragraph("Its risk is ", risk, ". ", str(self.sized.remark or "It is on the pruning path."))
+            yield Table(["leaf", "risk"], [[self._name(node), tree.risk[node]] for node in nodes[: self.max_rows]])
+            yield from _omitted(len(nodes[: self.max_rows]), len(nodes), "first leaves")
+
+    def _counts(self, tree: Tree) -> Iterator[Block]:
+        counts, nodes = tree.require_sums()[1][:, FIRST_CLASS:], range(tree.n_nodes)[: self.max_rows]
+        yield Heading("Risks")
+        yield Paragraph("Each node predicts the class of least cost, and that cost is its risk.")
+        yield Table(
+            ["node", *map(plain, tree.classes), "predicts", formula("R(t)")],
+            [[self._name(node), *counts[node], plain(tree.predictions[node]), tree.risk[node]] for node in nodes],
+        )
+        yield from _omitted(len(nodes), tree.n_nodes, "first nodes")
+
+    def _step(self, step: Step) -> Iterator[Block]:
+        path, number, fated = self.path, step.number, list(zip(step.links, step.fates, strict=True))
+        before = path.n_leaves[number - 1] if number else path.maximal.n_leaves
+        yield Heading(f"Step {number}: from {_leaves(before)} to {path.n_leaves[number]:,}")
+        verdicts = VERDICTS if number else VERDICTS_AT_ZERO
+        yield Table(
+            ["node", formula("R(t)"), formula("R(T_t)"), "L", ("local ", formula("g(t)")), "verdict"],
+            [[self._name(link.node), *link[1:], verdicts.get(fate, "stays")] for link, fate in fated],
+        )
+        yield from _omitted(len(fated), step.inner_nodes, "weakest inner nodes")
+        weakest = [link for link, fate in fated if fate == COLLAPSED]
+        names = self._names((link.node for link in weakest), step.collapsed)
+        said: list[Piece]
+        if not number:
+            said = [f"No alpha of 0 or more favours a branch that saves no risk, so the path starts without the "
+                    f"branches below {names}."]  # fmt: skip
+            if any(fate == KEPT and link.threshold <= 0 for link, fate in fated):
+                said.append(" A node that stays, though its g(t) is not positive, saves risk once they are gone.")
+        else:
+            if step.collapsed == 1:
+                said = [f"The weakest link is {names}: ", _working(weakest[0]), " = ", path.alphas[number], "."]
+            else:
+                said = [f"The weakest links are {names}. They tie, and are collapsed together."]
+            if TIED_BELOW in step.fates:
+                said.append(" A node that ties with a collapsed ancestor goes with it.")
+            said += [" The path has a breakpoint at ", formula("alpha = {}", path.alphas[number]), "."]
+        yield Paragraph(*said, f" That leaves {_leaves(path.n_leaves[number])}, with risk ", path.risks[number], ".")
+        if step.recomputed:
+            yield Paragraph("Only the nodes above a collapse change:")
+            rows: list[list[Line]] = [
+                [self._name(new.node), old.threshold, (_working(new), " = ", new.threshold)]
+                for old, new in step.recomputed
+            ]
+            yield Table(["node", "was", "recomputed"], rows)
+            yield from _omitted(len(step.recomputed), step.changed, "last recomputed nodes")
+
+    def _path(self) -> Iterator[Block]:
+        path, rows = self.path, list[list[Line]]()
+        for step in rows_to_show(path, None, self.max_rows):
+            ends = path.alphas[step : step + 2]
+            interval = formula("{} <= alpha < {}" if len(ends) == 2 else "alpha >= {}", *ends)
+            rows.append([step, path.n_leaves[step], path.risks[step], interval])
+        yield Table(["step", "leaves", "risk", "smallest cheapest tree for"], rows)
+        yield from _omitted(len(rows), len(path), "subtrees spread over the path")
+
+    def _comparison(self, alpha: Fraction) -> Iterator[Block]:
+        (best, costs), path = self._costs(alpha), self.path
+        yield Heading(("Costs at ", formula("alpha = {}", alpha)))
+        rows: list[list[Line]] = [
+            [path.n_leaves[step], path.risks[step], (costs[step], " best" if step == best else "")]
+            for step in rows_to_show(path, best, self.max_rows)
+        ]
+        yield Table(["leaves", "risk", "cost"], rows)
+        yield from _omitted(len(rows), len(path), "subtrees spread over the path")
+
+    def _link(self, link: Link) -> dict[str, object]:
+        figures = _numbers(risk=link.risk, branch_risk=link.branch_risk, threshold=link.threshold)
+        return {"node": link.node, "name": self._name(link.node), "leaves": link.leaves, **figures}
+
+    def to_dict(self) -> dict[str, object]:
+        """The working for JSON, with the whole path. A typed tree's numbers are also fractions, as `<name>_exact`."""
+        path, sized = self.path, None
+        if self.sized is not None:
+            nodes, risk = self._sized_leaves(self.sized)
+            sized = {"leaves": self.sized.n_leaves, "on_path": not self.sized.remark, "nodes": nodes} | _numbers(
+                risk=risk
+            )
+        return {
+            "unit": self.unit,
+            "path": [
+                {"leaves": leaves} | _numbers(alpha=alpha, risk=risk)
+                for leaves, alpha, risk in zip(path.n_leaves.tolist(), path.alphas, path.risks, strict=True)
+            ],
+            "steps": [
+                {
+                    "step": step.number,
+                    **_numbers(alpha=path.alphas[step.number]),
+                    "inner_nodes": step.inner_nodes,
+                    "nodes": [self._link(x) | {"fate": fate} for x, fate in zip(step.links, step.fates, strict=True)],
+                    "recomputed": [self._link(new) | _numbers(was=old.threshold) for old, new in step.recomputed],
+                }
+                for step in self.steps
+            ],
+            "steps_omitted": self.steps_omitted,
+            "local_thresholds": [self._link(x) | _numbers(breakpoint=self._breakpoint(x.node)) for x in self.local],
+            "comparisons": [
+                _numbers(alpha=alpha) | {"best": best, "costs": [_numbers(cost=cost) for cost in costs]}
+                for alpha, (best, costs) in zip(self.alphas, map(self._costs, self.alphas), strict=True)
+            ],
+            "best_of_size": sized,
+        }
+
+    def __repr__(self) -> str:
+        return self.render()
+
+
+def _omitted(shown: int, total: int, what: str) -> Iterator[Block]:
+    if shown < total:
+        yield Paragraph(f"Shown: {shown:,} of {total:,}, the {what}.")
+
+
+def explain(
+    model: Any,
+    max_steps: int | None = MAX_STEPS,
+    *,
+    max_rows: int | None = MAX_ROWS,
+    start: int | None = None,
+    alphas: object = (),
+    leaves: int | None = None,
+) -> Explanation | Crossings:
+    """The working of the pruning path of a path, a fit, a tree or its mapping; exact if the tree was typed.
+
+    It shows `max_steps` steps and `max_rows` rows of each table (None for all), from the unpruned tree or from the
+    largest subtree with at most `start` leaves. `alphas` adds each subtree's cost at those penalties, and `leaves`
+    the best pruning of that size. A bare list from `read_tree` gives its own working.
+
+    >>> explain({"risk": 9, "children": [1, 1, 0, 2]}).steps[0].links[0].threshold
+    Fraction(5, 3)
+    """
+    penalties = tuple(to_nonnegative(alpha, "alpha") for alpha in to_list(alphas, "alphas"))
+    for name, value, least in (("max_steps", max_steps, 0), ("max_rows", max_rows, 1), ("start", start, 1)):
+        if value is not None:
+            check_whole(name, value, least)
+    if isinstance(model, Crossings):
+        if leaves is not None or start is not None:
+            raise InputError("A bare list of leaves and risks has no nodes to prune. Leave out leaves and start.")
+        return replace(model, alphas=penalties or model.alphas)
+    model = Tree.from_dict(dict(model)) if isinstance(model, Mapping) else model
+    path = PruningPath.of(model) if isinstance(model, Tree) else getattr(model, "path", model)
+    if not isinstance(path, PruningPath):
+        raise InputError(
+            f"A {type(model).__name__} cannot be explained. "
+            "Give a Tree, a PruningPath or a Fit; sc.read_tree reads a typed file."
+        )
+    sized = None if leaves is None else path.best_of_size(leaves)
+    tree, unpruned = path.maximal, Links.of(path, -1)
+    if start is not None and start < tree.n_leaves:
+        first = path.index(max_leaves=start) + 1
+        before = Links.of(path, first - 1)
+    else:
+        first, before = int(path.n_leaves[0] == tree.n_leaves), unpruned
+    steps = []
+    for number in range(first, len(path))[:max_steps]:
+        after = Links.of(path, number)
+        steps.append(work_out(path, number, before, after, max_rows))
+        before = after
+    highest = np.sort(np.argsort(tree.depths[unpruned.nodes], kind="stable")[:max_rows])
+    return Explanation(path, tuple(steps), unpruned.at(highest), max_rows, penalties, sized)

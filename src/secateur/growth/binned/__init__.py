@@ -1,0 +1,1 @@
+"""Growth on binned rows that lie in separate parts."""

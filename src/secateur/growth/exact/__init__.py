@@ -1,0 +1,1 @@
+"""Exact growth on rows held in memory."""

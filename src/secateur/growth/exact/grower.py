@@ -1,0 +1,187 @@
+"""Exact CART growth on rows held in memory."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from secateur.growth.assemble import Found, arrange_splits, joined, make_tree
+from secateur.growth.exact.presort import Presorted, new_search, presort
+from secateur.growth.settings import Growth
+from secateur.growth.workers import Workers
+from secateur.kernels.columns import pack_rows
+from secateur.kernels.grow import N_LISTED, N_PENDING, N_RULES, N_SPLITS, Output, grow_branches
+from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.layout import (
+    COUNTED,
+    FIRST_CODE,
+    KIND,
+    MASS,
+    OWNER,
+    VALUE,
+    Criterion,
+    Rows,
+)
+from secateur.kernels.partition import filter_orders
+from secateur.kernels.surrogates import MAX_SURROGATES
+from secateur.measure.statistics import measure
+from secateur.measure.tree import Tree
+from secateur.tasks.base import Outcome, SplitTarget
+from secateur.tasks.sample import Sample
+from secateur.tree.structure import Structure
+
+VALUES_PER_CALL = 10_000_000  # about a twentieth of a second
+RULES_PER_CALL = 4096
+Pending = tuple[Ints, Floats]  # as in kernels.grow.Output
+
+
+class Grower:
+    """Grows trees on a sample, or on parts of it, from one sort of its columns."""
+
+    def __init__(self, sample: Sample, outcome: Outcome, growth: Growth, workers: Workers) -> None:
+        self.sample, self.outcome, self.growth = sample, outcome, growth
+        self.target = outcome.split_target(sample.response)
+        growth.compiled(outcome, self.target, 0.0)  # refuse bad settings before the sort
+        self.presorted = presort(sample, growth.directions(sample.schema), self.target.classes, workers)
+        # A power of two, which changes no digit, keeps products of masses within range.
+        self.scale = 2.0 ** -np.frexp(self.target.masses.max())[1]
+
+    def grow(
+        self,
+        workers: Workers,
+        part: Flags | None = None,
+        last: bool = False,
+        report: Callable[[float], None] | None = None,
+    ) -> Tree:
+        """The maximal tree of all rows, or of a `part` that serves only to be pruned and scored.
+
+        The `last` tree grown may consume the sorted columns instead of copying them.
+        """
+        rows = self._arrange(part, last)
+        response, classes = self.sample.response, self.target.classes
+        weights = response.weights if self.growth.missing == "surrogates" else None
+        competitors = int(self.growth.competitors) if part is None else 0
+        criterion = self._criterion(rows, part)
+        found = split_all(rows, self.presorted, classes, criterion, workers, weights, competitors, report)
+        unit = self.growth.gain_unit(self.outcome, classes) / self.scale
+        parent, starts, rules = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at)
+        node_at = rows.moves  # its work is done
+        # A leaf is the last node to begin at its position, and the last assignment wins.
+        node_at[starts] = np.arange(len(starts))
+        leaves = node_at.take(rows.leaf_start)
+        if part is not None:
+            leaves[~part] = -1
+        del rows
+        structure = Structure(parent, self.sample.schema, rules)
+        training = measure(structure, self.outcome, self.sample, leaves, sums_only=part is not None)
+        outcome = self.outcome.to_keep(response, int(self.growth.min_samples_leaf)) if part is None else self.outcome
+        return make_tree(structure, outcome, training, self.growth)
+
+    def _value_at(self, column: int, places: Ints) -> Floats:
+        rows = self.sample.rows
+        return self.sample.columns[column][places if rows is None else rows[places]]
+
+    def _arrange(self, part: Flags | None, last: bool) -> Rows:
+        presorted, total = self.presorted, len(self.sample)
+        origins = np.arange(total) if part is None else np.flatnonzero(part)
+        consuming = part is None and last
+        entries = presorted.entries if consuming else np.empty((len(presorted.entries), len(origins) + 1), np.int32)
+        rows = new_rows(self.target, self.scale, origins, replace(presorted, entries=entries))
+        if not consuming and (presorted.columns[:, KIND] < COUNTED).any():
+            dropped = np.zeros(total, np.uint8) if part is None else (~part).view(np.uint8)
+            filter_orders(presorted.entries, entries, presorted.columns, dropped, rows.moves, rows.spare)
+        return rows
+
+    def _criterion(self, rows: Rows, part: Flags | None) -> Criterion:
+        masses, values = rows.numbers[: len(rows.sides), MASS], rows.numbers[: len(rows.sides), VALUE]
+        mean = float((masses * values).sum() / masses.sum()) if self.target.prior_total else 0.0
+        target = self.target._replace(prior_total=self.target.prior_total * self.scale)
+        criterion = self.growth.compiled(self.outcome, target, mean)
+        if part is not None and target.counts_errors:
+            # To save an error, some leaf must hold more of another class than an equal share of its rows.
+            least = float(self.target.masses.min()) * self.scale * criterion.min_leaf / max(self.target.classes, 2)
+            return criterion._replace(min_minority=least * (1 - 1e-6))
+        return criterion
+
+
+def new_rows(target: SplitTarget, scale: float, origins: Ints, presorted: Presorted) -> Rows:
+    """Rows at the root: those numbered `origins`, with their masses times `scale`."""
+    n, total, lanes = len(origins), len(target.values), np.flatnonzero(presorted.columns[:, KIND] >= COUNTED)
+    words, sides = np.empty((2 * n, (FIRST_CODE + len(lanes) + 3) // 4), np.int64), np.empty((2, n), np.uint8)
+    rows = Rows(
+        words=words,
+        numbers=words.view(np.float64),
+        codes=words.view(np.uint16),
+        entries=presorted.entries,
+        cells=np.empty(2 * n),
+        sides=sides[0],
+        second_sides=sides[1],
+        moves=np.empty(total, np.int32),
+        spare=np.empty(total + 1, np.int32),
+        leaf_start=np.zeros(total, np.int32),
+    )
+    pack_rows(rows, origins, target.masses, scale, target.values, presorted.codes, lanes)
+    return rows
+
+
+def split_all(
+    rows: Rows,
+    presorted: Presorted,
+    classes: int,
+    criterion: Criterion,
+    workers: Workers,
+    weights: Floats | None = None,
+    competitors: int = 0,
+    report: Callable[[float], None] | None = None,
+    root_limits: tuple[float, float] = (-np.inf, np.inf),
+) -> Found:
+    """Split the rows until every node is a leaf. `weights` asks for surrogates."""
+    n, columns = len(rows.sides), presorted.columns
+    budget = VALUES_PER_CALL // (len(columns) + 4)
+    budget = budget if workers.pool is None else min(budget, n // 2)
+    rules_per_node = 1 + MAX_SURROGATES + competitors
+    local, finished = presorted.scratch, [0]
+    pieces: list[Found] = []
+
+    def work(job: Pending) -> list[Pending]:
+        if not hasattr(local, "search"):
+            local.search = new_search(columns, classes)
+            local.tallies = np.zeros((4, classes)) if classes > 1 else None
+        output = _new_output(job, min(n, RULES_PER_CALL) + rules_per_node, len(local.search.level_codes))
+        examples = presorted.examples
+        grow_branches(rows, local.search, output, examples, criterion, local.tallies, weights, competitors, budget)
+        used = output.used
+        pieces.append(
+            (
+                output.splits[: used[N_SPLITS]].copy(),
+                output.rules[: used[N_RULES]].copy(),
+                output.scores[: used[N_RULES]].copy(),
+                output.listed[: used[N_LISTED]].copy(),
+            )
+        )
+        pending, limits = output.pending[: used[N_PENDING]], output.limits[: used[N_PENDING]]
+        sizes = pending[:, 1] - pending[:, 0]
+        if report is not None:
+            finished[0] += int((job[0][:, 1] - job[0][:, 0]).sum() - sizes.sum())
+            report(finished[0] / n)
+        large = np.flatnonzero(sizes > n // 32) if workers.pool is not None else np.empty(0, int)
+        shares = [*large[:, None], np.delete(np.arange(len(pending)), large)]
+        return [(pending[share], limits[share]) for share in shares if len(share)]
+
+    workers.drain(work, (np.array([[0, n, 0]]), np.array([root_limits])))
+    return joined(pieces)
+
+
+def _new_output(job: Pending, rules: int, levels: int) -> Output:
+    count = len(job[0])
+    output = Output(
+        splits=np.empty((rules, 4), np.int64),
+        rules=np.empty((rules, OWNER + 1), np.int64),
+        scores=np.empty((rules, 2)),
+        listed=np.empty(4 * levels + 8 * rules, np.int32),
+        pending=np.empty((count + 256, 3), np.int64),
+        limits=np.empty((count + 256, 2)),
+        used=np.array([0, 0, 0, count]),
+    )
+    output.pending[:count], output.limits[:count] = job
+    return output

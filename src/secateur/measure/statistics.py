@@ -1,0 +1,57 @@
+"""The one operation that measures a tree: from rows to the statistics of each node."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from secateur.data.frozen import Frozen
+from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.sums import ROWS
+from secateur.measure.variance import needs_variance, node_variance
+from secateur.tasks.base import Outcome
+from secateur.tasks.lifetables import Lifetables
+from secateur.tasks.sample import Sample
+from secateur.tree.structure import Structure
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics(Frozen):
+    """What some rows are at each node of one structure. Only their outcome can interpret it.
+
+    Attributes:
+        sums: Of the rows below each node. They begin with the rows and their weight; see kernels/sums.py.
+        variance: For grouped or weighted rows, how precise each node's figures are; see variance.py.
+        lifetables: Times and events by leaf, if the task has those.
+    """
+
+    sums: Floats
+    variance: Floats | None = None
+    lifetables: Lifetables | None = None
+
+    @property
+    def rows(self) -> Ints:
+        """The number of rows below each node."""
+        return self.sums[:, ROWS].astype(np.int64)
+
+    def of_nodes(self, kept: Flags) -> "Statistics":
+        """The statistics of a pruned structure, in which the `kept` nodes are left."""
+        variance = None if self.variance is None else self.variance[kept]
+        # In preorder, the last node kept at or before a removed one is the leaf that took it in.
+        lifetables = self.lifetables and self.lifetables.moved((np.cumsum(kept) - 1).astype(np.int32))
+        return Statistics(self.sums[kept], variance, lifetables)
+
+
+def measure(
+    structure: Structure, outcome: Outcome, sample: Sample, leaves: Ints | None = None, sums_only: bool = False
+) -> Statistics:
+    """The statistics of a sample's rows, whether they grew the tree, were held out or are new.
+
+    `leaves` saves routing rows whose leaves are known. With `sums_only`, which is all that pruning needs, a row may
+    be left out by a leaf of -1.
+    """
+    leaves = structure.route(sample) if leaves is None else leaves
+    sums = outcome.node_sums(structure.parent, leaves, sample.response)
+    if sums_only:
+        return Statistics(sums)
+    variance = node_variance(structure, outcome, leaves, sample) if needs_variance(sample) else None
+    return Statistics(sums, variance, outcome.lifetables(leaves, sample.response))

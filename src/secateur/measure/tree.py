@@ -1,0 +1,218 @@
+"""The tree that users hold: a structure, with what was measured on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from secateur.data.encode import encode, read_numbers, refuse_rows
+from secateur.data.frozen import Frozen, freeze
+from secateur.data.provenance import Provenance
+from secateur.data.schema import Label, Schema, positional_names
+from secateur.data.table import Table
+from secateur.deferred import deferred
+from secateur.errors import InputError
+from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.layout import PRIMARY, SURROGATE
+from secateur.kernels.prune import Numbers
+from secateur.measure.statistics import Statistics
+from secateur.notes import Note
+from secateur.tasks.base import Outcome
+from secateur.tasks.lifetables import Lifetables
+from secateur.tree.rules import Routing, Rules
+from secateur.tree.structure import Structure
+
+MIN_ROWS = 7  # the default of min_samples_leaf
+
+
+Value = TypeVar("Value")
+
+
+class _OfStructure(Generic[Value]):
+    """An attribute of a tree that is its structure's."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, tree: Any, _: type) -> Value:
+        return self if tree is None else getattr(tree.structure, self.name)  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree(Frozen):
+    """A decision tree: grown, imported or typed by hand. Nodes are numbered in preorder, from 0 at the root.
+
+    Every tree has a shape and risks, and can be pruned. One with `rules` is binary and can predict.
+
+    >>> Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}).n_leaves
+    2
+    """
+
+    structure: Structure
+    risk: Numbers  # each node's loss as a leaf: floats, or fractions in a typed tree
+    outcome: Outcome | None = None
+    training: Statistics | None = None
+    heldout: Statistics | None = None  # of rows that took no part in growth; zeros where withheld
+    provenance: Provenance = field(default_factory=Provenance)
+    responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
+    min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
+    remark: Note | None = None  # printed with the tree
+
+    parent = _OfStructure[Ints]()
+    schema = _OfStructure[Schema]()
+    rules = _OfStructure[Rules | None]()
+    n_nodes = _OfStructure[int]()
+    n_leaves = _OfStructure[int]()
+    is_leaf = _OfStructure[Flags]()
+    right = _OfStructure[Ints]()
+    depths = _OfStructure[Ints]()
+    routing = _OfStructure[Routing]()
+
+    @staticmethod
+    def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
+        """A tree typed by hand, with exact arithmetic. See `secateur.calculators.typed.tree_from_dict`."""
+        tree: Tree = deferred("calculators.typed").tree_from_dict(root, **options)
+        return tree
+
+    @property
+    def sums(self) -> Floats | None:
+        """The sums of the training rows below each node, in the outcome's form."""
+        return None if self.training is None else self.training.sums
+
+    @property
+    def lifetables(self) -> Lifetables | None:
+        """The training rows' times and events by leaf, if the task has those."""
+        return None if self.training is None else self.training.lifetables
+
+    def require_rules(self) -> Rules:
+        """The splits, which a tree typed by hand lacks."""
+        return self.structure.require_rules()
+
+    def require_sums(self) -> tuple[Outcome, Floats]:
+        """The outcome and each node's sums, which a tree typed as bare risks lacks."""
+        if self.outcome is None or self.sums is None:
+            raise InputError("This tree has risks but no predictions. Use a fitted or imported tree.")
+        return self.outcome, self.sums
+
+    def require_lifetables(self) -> Lifetables:
+        """The leaves' times and events, which only a survival tree has."""
+        if self.lifetables is None:
+            raise InputError("This tree has no survival curves. Fit it with sc.Survival(time, event).")
+        return self.lifetables
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that prediction needs."""
+        return [self.schema[index].name for index in self.routing.columns]
+
+    @property
+    def columns(self) -> Schema:
+        """Every column that training read, with how it was written."""
+        return (*self.schema, *self.responses)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The labels, in the order of `predict_proba`'s columns; empty unless the tree classifies."""
+        return () if self.outcome is None else self.outcome.classes
+
+    @cached_property
+    def predictions(self) -> NDArray[Any]:
+        """Each node's label, mean or rate."""
+        outcome, sums = self.require_sums()
+        return freeze(outcome.predictions(sums))
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """Each node's probability of each class."""
+        outcome, sums = self.require_sums()
+        return freeze(outcome.probabilities(sums))
+
+    def apply(self, data: Any, *, allow_missing: bool = False) -> Ints:
+        """The node at which each row of a frame ends. Columns are matched by name; an array's are x0, x1, ...
+
+        A predictor that was never missing in training and is missing in every row is refused, unless `allow_missing`.
+        """
+        if isinstance(data, np.ndarray) and data.ndim == 2:
+            names = positional_names(data.shape[1])
+            if names != [column.name for column in self.schema]:
+                raise InputError(
+                    f"An array's {len(names):,} columns have no names, and do not stand for the tree's "
+                    f"{len(self.schema):,}. Give a frame with the columns {self.features[:12]}."
+                )
+            data = pd.DataFrame(data, columns=names, copy=False)
+        table = Table(data)
+        columns = encode(table, self.schema, self.routing.columns, allow_missing=allow_missing)
+        return self.routing.leaves(columns, table.n_rows)
+
+    def predict(self, data: Any, *, allow_missing: bool = False) -> NDArray[Any]:
+        """Each row's label, mean, rate per unit of exposure, or relative hazard."""
+        return self.predictions.take(self.apply(data, allow_missing=allow_missing))
+
+    def predict_proba(self, data: Any, *, allow_missing: bool = False) -> Floats:
+        """Each row's probability of each of `classes`."""
+        return self.probabilities.take(self.apply(data, allow_missing=allow_missing), axis=0)
+
+    def predict_total(self, data: Any, *, allow_missing: bool = False) -> Floats:
+        """Each row's expected count or amount: its rate times its exposure."""
+        name = self.require_sums()[0].task.exposure_column
+        table = Table(data, self.responses)
+        if name is None:
+            raise InputError("This tree was fitted without an exposure, so it has no totals. Use predict.")
+        exposure = read_numbers(table, table.require(name, "the exposure"), "Correct the value.")
+        refuse_rows(table, name, exposure, exposure < 0, "(the exposure) cannot be negative", "Correct the value.")
+        totals: Floats = self.predict(data, allow_missing=allow_missing) * exposure
+        return totals
+
+    def predict_survival(self, data: Any, times: Sequence[float] | Floats, *, allow_missing: bool = False) -> Floats:
+        """Each row's chance of outliving each of `times`, from the Kaplan-Meier curve of its leaf."""
+        tables = self.require_lifetables()
+        moments = np.atleast_1d(np.asarray(times, np.float64))
+        if moments.ndim > 1 or not (moments >= 0).all():
+            raise InputError("times must be a list of numbers, none negative or missing.")
+        leaves, place = np.unique(self.apply(data, allow_missing=allow_missing), return_inverse=True)
+        curves = np.array([tables.survival(leaf, moments) for leaf in leaves])
+        return curves.reshape(len(leaves), len(moments))[place]
+
+    @property
+    def importance(self) -> pd.Series:
+        """Each column's total gain, largest first. A surrogate is credited with its adjusted share of the gain."""
+        rules = self.require_rules()
+        gains, primary = np.zeros(self.n_nodes), rules.role == PRIMARY
+        gains[rules.node[primary]] = rules.score[primary]
+        credit = gains[rules.node] * np.where(rules.role == SURROGATE, rules.adjusted, primary)
+        totals = np.bincount(rules.column, credit, len(self.schema)).astype(np.float64)
+        named = pd.Series(totals, [column.name for column in self.schema], name="importance")
+        return named.sort_values(ascending=False, kind="stable")
+
+    def pruned(self, inner: Flags) -> "Tree":
+        """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one."""
+        structure = self.structure.pruned(inner)
+        kept = self.structure.kept_by(np.asarray(inner))
+        training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
+        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, remark=None)
+
+    def places_in(self, larger: "Tree") -> Ints:
+        """Each node's number in a tree that this one was pruned from, or is."""
+        return self.structure.places_in(larger.structure)
+
+    def nodes(self) -> pd.DataFrame:
+        """One row a node: node, parent, n, weight, risk, prediction, condition and whether it is a leaf."""
+        return deferred("present.frames").node_table(self)
+
+    def leaves(self, confidence: float = 0.95) -> pd.DataFrame:
+        """The rating or risk table: one row a leaf, with its rule, what was observed and fitted, and an interval."""
+        return deferred("present.frames").leaf_table(self, confidence)
+
+    def text(self, max_nodes: int | None = 200, details: bool = False) -> str:
+        """The tree as indented text, folded by depth past `max_nodes`. `details` adds surrogates and competitors."""
+        return str(deferred("present.text").tree_text(self, max_nodes, details))
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return str(deferred("present.notebook").tree_html(self))

@@ -1,0 +1,1 @@
+"""All text, HTML and pictures, made from the values that the core returns."""

@@ -1,0 +1,116 @@
+"""A certificate in words, and as JSON-ready values."""
+
+from decimal import ROUND_FLOOR, Context
+from typing import Any
+
+from secateur.formatting import count, round_up
+from secateur.selection.certificate import Certificate
+
+TREATMENTS = {
+    "rows": "",
+    "groups": "A group counts once, by the mean loss of its rows, however many it has.",
+    "frequency": "Each weight counts that many independent observations.",
+    "importance": "No row's importance weight can ever exceed the declared cap.",
+    "training": "The weights steered growth only; the risk is unweighted, and rows of weight zero are left out.",
+}
+TARGET_NAMES = {
+    "tolerance": "a distance from the best subtree of",
+    "max_risk": "a true risk of",
+    "max_false_negative": "a false-negative rate of",
+    "max_false_positive": "a false-positive rate of",
+}
+
+
+def assumptions(found: Certificate) -> list[str]:
+    """What must be true for the guarantee to hold."""
+    alike = "the future rows of their class" if found.priors else f"future {found.units}"
+    assumed = [
+        f"The validation {found.units} are independent of each other and of the training rows, and are "
+        f"distributed like {alike}.",
+        "They were not used to tune any setting, and the tree is not refitted.",
+        TREATMENTS[found.treatment],
+        "Copies of a row count once, so the risk is that of rows before any oversampling."
+        * found.tree.provenance.design.copies,
+        *found.tree.require_sums()[0].wording.assumptions,
+    ]
+    return [sentence for sentence in assumed if sentence]
+
+
+def sentences(found: Certificate) -> list[str]:
+    """The guarantee in plain words, without its assumptions."""
+    return [*_verdict(found), *_claims(found), *_cautions(found)]
+
+
+def _verdict(found: Certificate) -> list[str]:
+    if not found.targets:
+        return []
+    wanted = " and ".join(f"{TARGET_NAMES[name]} at most {found.targets[name]:g}" for name in found.reached)
+    if found.certified:
+        return [f"Certified to have {wanted}."]
+    reached = " and ".join(map(round_up, found.reached.values()))
+    best = "bound reached is" if len(found.reached) == 1 else "bounds reached together are"
+    alone = found.candidates == 1
+    subject = "this tree could not" if alone else "no subtree tested could"
+    verdict = f"Not certified: {subject} be shown to have {wanted}; the best {best} {reached}."
+    untried = alone and len(found.risk_bounds) > 1
+    return [verdict, "No other subtree was tried: for that, certify the path."] if untried else [verdict]
+
+
+def _claims(found: Certificate) -> list[str]:
+    # Rounding never turns a high confidence into certainty.
+    percent = Context(6, ROUND_FLOOR).create_decimal(repr(min(round(100 * found.confidence, 10), 99.9999)))
+    basis = {"groups": ", averaged over groups,", "importance": ", weighted by importance,"}.get(found.treatment, "")
+    basis = ", under the declared priors," if found.priors else basis
+    claim = (
+        f"With {percent.normalize():f}% confidence, this {found.tree.n_leaves:,}-leaf tree's true {found.loss}"
+        f"{basis} is at most {round_up(found.risk_bound)} (it was {found.validation_risk:.4g} on "
+        f"{count(found.n, f'held-out {found.units[:-1]}')})"
+    )
+    if (subtrees := len(found.validation_risks)) > 1:
+        claim += f", and is within {round_up(found.regret_bound)} of the best of the {subtrees:,} subtrees on the path"
+    rates = [
+        f"its false-{name} rate is at most {round_up(bound)}"
+        for name, bound in (("negative", found.false_negative_bound), ("positive", found.false_positive_bound))
+        if bound is not None
+    ]
+    also = f"Under the same guarantee, with {found.positive!r} as the positive class, {' and '.join(rates)}."
+    return [f"{claim}.", also] if rates else [f"{claim}."]
+
+
+def _cautions(found: Certificate) -> list[str]:
+    said = []
+    if found.capped_share is not None:
+        rows = "observations" if found.treatment == "frequency" else "rows"
+        said.append(
+            f"This covers the capped loss only: {found.capped_share:.1%} of the held-out {rows} reached the cap, "
+            "and the uncapped loss may be higher."
+        )
+    if found.risk_bound >= found.loss_bound:
+        said.append("The bound on the risk is the loss's own limit, so it says nothing.")
+    if found.rows_needed is not None:
+        said.append(
+            f"The guarantee is too wide to tell the tree from the root, which it beat by {found.gain_over_root:.3g}"
+            f"; that would take about {found.rows_needed:,} held-out {found.units}."
+        )
+    elif found.tree.n_leaves > 1 and found.gain_over_root <= 0:
+        said.append(f"On these {found.units} the tree did no better than the root.")
+    elif found.tree.n_leaves == 1 and found.certified and len(found.targets) == 1 and found.positive is not None:
+        said.append("A tree that always gives one answer meets such a target; pair it with a second one.")
+    return said
+
+
+def certificate_facts(found: Certificate) -> dict[str, Any]:
+    """The certificate as JSON-ready values."""
+    names = (
+        *("certified", "confidence", "risk_bound", "regret_bound", "validation_risk", "n", "units", "loss"),
+        *("loss_bound", "method", "inequality", "treatment", "capped_share", "targets", "positive"),
+        *("false_negative_bound", "false_positive_bound", "rows_needed", "assumptions"),
+    )
+    facts = {name: getattr(found, name) for name in names} | {"targets": dict(found.targets)}
+    return {"leaves": found.tree.n_leaves, **facts, "statement": " ".join(sentences(found))}
+
+
+def certificate_text(found: Certificate) -> str:
+    """The guarantee, its method and its assumptions."""
+    method = f"Method: {found.method} ({found.inequality}). Assumed: {' '.join(assumptions(found))}"
+    return f"{' '.join(sentences(found))}\n{method}"

@@ -1,0 +1,87 @@
+"""The conditions on the way to each leaf, merged into one clause a column."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from secateur.data.schema import Column, Label
+from secateur.formatting import plain
+from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
+from secateur.measure.tree import Tree
+from secateur.present.conditions import format_levels, format_threshold
+from secateur.tree.conditions import Split, split_at
+
+SURROGATE_NOTE = " [for rows that have these values; surrogates place the rest]"
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """The values of one column that are sure to get this far. A bound is a threshold and its digits."""
+
+    column: Column
+    levels: tuple[Label, ...]
+    low: tuple[float, int] = (-math.inf, 0)
+    high: tuple[float, int] | None = None
+    missing: bool = True
+    learnt: bool = False  # whether a split on the way chose a side for missing values from training rows
+
+    def narrowed(self, split: Split, side: int) -> "_Reach":
+        question, missing = split.questions[0], self.missing and split.missing_side == side
+        reach = replace(self, missing=missing, learnt=self.learnt or question.missing != UNDECIDED)
+        if question.threshold is None:
+            takes_rest = len(split.questions) == 1 and split.fallback == side
+            listed = set(question.levels[1 - side if takes_rest else side])
+            return replace(reach, levels=tuple(x for x in self.levels if (x in listed) != takes_rest))
+        bound = (question.threshold, question.digits)
+        if question.below == side:
+            return replace(reach, high=min(bound, self.high or bound))
+        return replace(reach, low=max(bound, self.low))
+
+    @cached_property
+    def clause(self) -> str:
+        """Empty if every value gets this far."""
+        column, name = self.column, plain(self.column.name)
+        if (column.levels and not self.levels) or (self.high is not None and self.high[0] <= self.low[0]):
+            return f"{name} is missing" if self.missing else f"{name} in {{}}"
+        low = format_threshold(column, *self.low) if self.low[0] > -math.inf else ""
+        if len(self.levels) < len(column.levels):
+            values = format_levels(column, self.levels, None)
+        elif self.high is not None:
+            values = f"{low and f'{low} <= '}{name} < {format_threshold(column, *self.high)}"
+        elif low:
+            values = f"{name} >= {low}"
+        else:
+            return "" if self.missing else f"{name} is not missing"
+        return f"({values} or missing)" if self.missing and self.learnt else values
+
+    @property
+    def missing_unsaid(self) -> bool:
+        """Whether missing values get this far although the clause does not say so."""
+        return self.missing and not self.learnt and self.clause not in ("", f"{plain(self.column.name)} is missing")
+
+
+def leaf_rules(tree: Tree) -> list[tuple[str, str]]:
+    """Each leaf's rule, left first, and the columns whose missing values come to it only by default.
+
+    Columns are in the order in which the tree first asks about them.
+    """
+    rules = []
+    waiting: list[tuple[int, dict[str, _Reach], bool]] = [(0, {}, False)]
+    while waiting:
+        node, reaches, by_surrogates = waiting.pop()
+        if tree.is_leaf[node]:
+            clauses = [reach.clause for reach in reaches.values() if reach.clause]
+            rule = " and ".join(clauses) or "all rows"
+            if len(clauses) == 1 and rule.startswith("(") and rule.endswith(" or missing)"):
+                rule = rule[1:-1]
+            unsaid = ", ".join(plain(name) for name, reach in reaches.items() if reach.missing_unsaid)
+            rules.append((rule + SURROGATE_NOTE * by_surrogates, unsaid))
+            continue
+        split = split_at(tree.structure, node)
+        first = split.questions[0]
+        undecided = first.missing == UNDECIDED or (first.threshold is None and first.other == UNDECIDED)
+        by_surrogates |= undecided and len(split.questions) > 1
+        reach = reaches.get(first.column.name) or _Reach(first.column, first.column.levels)
+        for side, child in ((RIGHT, int(tree.right[node])), (LEFT, node + 1)):
+            waiting.append((child, reaches | {first.column.name: reach.narrowed(split, side)}, by_surrogates))
+    return rules

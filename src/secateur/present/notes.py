@@ -1,0 +1,116 @@
+"""The words for each kind of `Note`."""
+
+from collections.abc import Callable
+
+from secateur.errors import either, option
+from secateur.formatting import count, plain
+from secateur.notes import Note
+
+NAMED_COLUMNS = 6
+LACKING = {"target": "no target", "weight": "a weight of zero", "either": "no target or a weight of zero"}
+
+
+def sentence(note: Note) -> str:
+    """A note in words, safe to print."""
+    return plain(WORDS[note.kind](**note.facts))
+
+
+def _rows_left_out(rows: int, lacking: str, first: str = "") -> str:
+    return f"Left out {count(rows, 'row')} with {LACKING[lacking]}" + (f" (the first is {first})." if first else ".")
+
+
+def _overrule() -> str:
+    return f"If the rows are independent, use {option('groups', False)}."
+
+
+def _binned(columns: tuple[str, ...], bins: int) -> str:
+    names = ", ".join(map(repr, columns[:NAMED_COLUMNS]))
+    more = f" and {len(columns) - NAMED_COLUMNS} more" * (len(columns) > NAMED_COLUMNS)
+    return (
+        f"Cuts were binned: at most {bins:,} bins each for {names}{more}. The path and the held-out losses are exact "
+        "for the tree that was grown."
+    )
+
+
+def _unbounded(settings: tuple[str, ...]) -> str:
+    examples = {"bounds": either("bounds=(low, high)", "--bounds LOW HIGH"), "loss_cap": option("loss_cap", "auto")}
+    remedies = " or ".join(examples.get(name) or option(name) for name in settings)
+    return f"the loss has no upper limit; for a certificate, declare {remedies}"
+
+
+def _off_path(why: str, leaves: int) -> str:
+    return f"Off the pruning path, {why}. This is the pruning of least risk with {leaves:,} leaves."
+
+
+WORDS: dict[str, Callable[..., str]] = {
+    # A model file of version 1 holds sentences, and says what the methods paragraph takes from each.
+    "text": lambda text, methods="": text,
+    # Rows and columns
+    "rows_left_out": _rows_left_out,
+    "identifier": lambda column: (
+        f"Left out {column!r}: it is an identifier, by its name or the form of its values. "
+        "Name it among the features to use it."
+    ),
+    "unique_labels": lambda column: (
+        f"Left out {column!r}: it has a different label in almost every row, as an identifier does. "
+        "Name it among the features to use it."
+    ),
+    "overrule": _overrule,
+    "grouped": lambda column: (
+        f"Rows that share a value of {column!r} are kept together and count as one group, since it is an "
+        f"identifier that repeats. {_overrule()}"
+    ),
+    "crossing_identifier": lambda column, groups: (
+        f"The identifier {column!r} cuts across {groups!r}, so held-out losses do not speak for new values of it. "
+        f"To keep its rows together instead, use {option('groups', column)}."
+    ),
+    "copies": lambda rows, distinct: (
+        f"{rows - distinct:,} of the {rows:,} rows are copies of others, far more than chance explains. Copies stay "
+        "on one side of every split and count once when held out, so held-out losses and any certificate are for "
+        f"rows like the {distinct:,} distinct ones, as they were before any oversampling. {_overrule()}"
+    ),
+    "of_validation_rows": lambda note: f"Validation rows: {note}",
+    "binned": _binned,
+    # The way of choosing
+    "cross_validated": lambda because: f"Cross-validation was used because {because}.",
+    "held_out": lambda units, noun: (
+        f"A hold-out was used because the loss is bounded and there are {units:,} independent {noun}; to grow on "
+        f"every row, without a certificate, use {option('select', 'cv')}."
+    ),
+    "not_asked": lambda: "No certificate was asked for.",
+    "no_certificate": lambda because: f"There is no certificate, because {because}.",
+    "as_it_stands": lambda: (
+        "The tree is taken as it stands; to choose a subtree on these rows, "
+        f"{either('certify the path', 'add --choose')}."
+    ),
+    "path_cut": lambda columns, before, after: (
+        f"The validation rows lack {', '.join(map(repr, columns))}, which the tree does not use but larger subtrees "
+        f"do. So the path was cut from {before:,} subtrees to the {after:,} smallest, and the tree is compared with "
+        "those alone."
+    ),
+    # What stands in the way of a certificate, each as a clause
+    "few_units": lambda units, noun, least: (
+        f"{units:,} independent {noun} are under {least:,}; for a certificate all the same, use "
+        f"{option('select', 'holdout')}"
+    ),
+    "unbounded": _unbounded,
+    "undeclared_weights": lambda: (
+        f"a certificate depends on what the weights mean; declare {option('weight_kind')} as "
+        '"frequency", "importance" or "training"'
+    ),
+    "uncapped_weights": lambda: f"importance weights need a limit that no row can pass; declare {option('weight_cap')}",
+    "weighted_groups": lambda: (
+        f"no certificate covers weighted groups; declare {option('weight_kind', 'training')} to certify the "
+        "unweighted risk"
+    ),
+    "priors_with_groups": lambda: (
+        "no certificate covers priors with groups or importance weights; use costs in place of the priors"
+    ),
+    # Subtrees off the path
+    "size_skipped": lambda leaves, larger, smaller: _off_path(
+        f"which goes from {larger:,} leaves to {smaller:,}", leaves
+    ),
+    "size_above_path": lambda leaves, largest: _off_path(
+        f"which starts at size {largest:,} because further splits lower no risk", leaves
+    ),
+}

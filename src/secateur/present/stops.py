@@ -1,0 +1,106 @@
+"""The subtrees at which a page's slider stops, and the one drawing that serves them all.
+
+Python writes every state into the page. Each part is tagged with the stops at which it shows, so that the script
+has nothing to do but hide the others, and without the script the page shows the fit's own tree.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from secateur.fitted import Fit
+from secateur.kernels.jit import Flags
+from secateur.measure.tree import Tree
+from secateur.present.diagram import Diagram, folded_note, leaves_below
+from secateur.present.path_table import rows_to_show
+
+MAX_DEPTH = 30
+
+
+@dataclass(frozen=True)
+class At:
+    """The stops at which something shows, as in "0-3 7", and whether it is hidden when the page opens."""
+
+    runs: str
+    hidden: bool
+
+
+class Stops:
+    """Subtrees from the smallest up, with the fit's tree among them, drawn to at most `max_leaves` ends.
+
+    A path is thinned to `most` subtrees, unless that would spare less than half of it.
+    """
+
+    def __init__(self, fit: Fit, most: int, max_leaves: int) -> None:
+        path, maximal, step = fit.path, fit.path.maximal, fit.step
+        self.fit = fit
+        self.steps: list[int | None] = [*reversed(rows_to_show(path, step, None if len(path) <= 2 * most else most))]
+        sizes = [int(path.n_leaves[each]) for each in self.steps if each is not None]
+        self.home = int(np.searchsorted(sizes, fit.tree.n_leaves))
+        if step is None:
+            self.steps.insert(self.home, None)
+            sizes.insert(self.home, fit.tree.n_leaves)
+        self.sizes = sizes
+        self._own = np.zeros(maximal.n_nodes, bool)
+        self._own[fit.tree.places_in(maximal)[~fit.tree.is_leaf]] = True
+        self.diagram = Diagram(replace(maximal.pruned(self._drawn(max_leaves)), provenance=fit.tree.provenance))
+        drawn = self.diagram.tree
+        places = drawn.places_in(maximal)
+        # By stop and node of the drawing: whether it has children, and otherwise the leaves that it stands for.
+        self.opened = np.zeros((len(sizes), drawn.n_nodes), bool)
+        self.below = np.zeros((len(sizes), drawn.n_nodes), np.int64)
+        for stop in range(len(sizes)):
+            inner = self._inner(stop)
+            kept = np.append(True, inner[maximal.parent[1:]])
+            self.opened[stop] = inner[places] & ~drawn.is_leaf
+            ends = kept[places] & ~self.opened[stop]
+            self.below[stop, ends] = leaves_below(maximal, kept & ~inner, places[ends])
+        self.numbers = np.searchsorted(fit.tree.places_in(maximal), places)  # of nodes, in the fit's own tree
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def _inner(self, stop: int) -> Flags:
+        step = self.steps[stop]
+        return self._own if step is None else self.fit.path.first_step > step
+
+    def _drawn(self, max_leaves: int) -> Flags:
+        """The splits to draw: those of the fit's tree first, then those that outlast the others in pruning."""
+        maximal, first_step = self.fit.path.maximal, self.fit.path.first_step
+        wanted = np.flatnonzero((self._own | (first_step > 0)) & (maximal.depths < MAX_DEPTH))
+        wanted = wanted[np.lexsort((maximal.depths[wanted], -first_step[wanted], ~self._own[wanted]))]
+        added = np.bincount(maximal.parent[1:], minlength=maximal.n_nodes)[wanted] - 1
+        drawn = np.zeros(maximal.n_nodes, bool)
+        drawn[wanted[added.cumsum() < max_leaves]] = True
+        return drawn
+
+    def subtrees(self) -> Iterable[Tree]:
+        """The whole subtree at each stop, unfolded, without the survival curves that are slow to pool."""
+        bare = self.fit.path.maximal
+        bare = replace(bare, training=bare.training and replace(bare.training, lifetables=None))
+        return (bare.pruned(self._inner(stop)) for stop in range(len(self)))
+
+    def at(self, stops: Iterable[int]) -> At:
+        """The tag of something that shows at these stops, given in rising order."""
+        runs: list[list[int]] = []
+        for stop in stops:
+            if runs and runs[-1][1] == stop - 1:
+                runs[-1][1] = stop
+            else:
+                runs.append([stop, stop])
+        text = " ".join(f"{first}-{last}" if last > first else str(first) for first, last in runs)
+        return At(text, not any(first <= self.home <= last for first, last in runs))
+
+    def where(self, shown: Flags) -> At:
+        """The tag of something that shows at the stops marked."""
+        return self.at(np.flatnonzero(shown).tolist())
+
+    def ending(self, node: int) -> At:
+        """The tag of a node of the drawing as a leaf, or as a fold."""
+        return self.where(self.below[:, node] > 0)
+
+    def folds(self, node: int) -> list[tuple[str, At]]:
+        """What a node of the drawing says at the stops where it stands for several leaves."""
+        counts = self.below[:, node]
+        return [(folded_note(leaves), self.where(counts == leaves)) for leaves in np.unique(counts[counts > 1])]

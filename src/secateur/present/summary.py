@@ -1,0 +1,124 @@
+"""A fit as text, and as JSON-ready values."""
+
+import math
+import textwrap
+from fractions import Fraction
+from typing import Any
+
+import pandas as pd
+
+from secateur.errors import option
+from secateur.fitted import Fit
+from secateur.formatting import count, plain
+from secateur.kernels.sums import ROWS
+from secateur.present.path_table import path_text
+
+RULE_WORDS = {
+    "min": "by least held-out loss",
+    "1se": "by the one-standard-error rule",
+    "hoeffding": "by Hoeffding's oracle rule",
+    "targets": "as the smallest tree certified to meet the targets",
+}
+WIDTH = 100
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows as JSON-ready values, at full precision. What is not a finite number is None."""
+
+    def plain_value(value: Any) -> Any:
+        value = float(value) if isinstance(value, Fraction) else value
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return [{name: plain_value(value) for name, value in row.items()} for row in table.to_dict("records")]
+
+
+def candidates(fit: Fit) -> str:
+    """Which subtrees a certified choice was made among, as a phrase with a leading space; empty if all were."""
+    if fit.assessment is None or (fit.selection is not None and fit.selection.rule == "preselected"):
+        return ""
+    bounded = fit.assessment.candidates
+    return f" among {count(bounded, 'candidate')} fixed beforehand" if bounded < len(fit.path) else ""
+
+
+def how_chosen(fit: Fit) -> str:
+    """A few sentences on how the tree was chosen."""
+    chosen = fit.selection
+    if chosen is None or chosen.step != fit.step:
+        remedy = "" if fit.tree.rules is None else " To get one, certify it on new rows."
+        return f"No certificate: this subtree was not chosen on held-out rows.{remedy}"
+    if chosen.rule == "preselected":
+        return f"Chosen before {count(chosen.heldout_rows, 'held-out row')} were seen. {chosen.reason or ''}".strip()
+    where = f"on {count(chosen.heldout_rows, 'held-out row')}"
+    if chosen.method == "cv":
+        repeated = f", repeated {len(chosen.choices)} times" if len(chosen.choices) > 1 else ""
+        where = f"in {chosen.folds}-fold cross-validation{repeated}, which gives no certificate"
+    rule = "as the closest to the targets" if fit.assessment and not fit.certificate else RULE_WORDS[chosen.rule]
+    if among := candidates(fit):
+        where += f",{among}; to consider all {len(fit.path):,} subtrees, use {option('budget', 'uniform')}"
+    return f"Chosen {rule} {where}. {chosen.reason or ''}".strip()
+
+
+def remarks(fit: Fit) -> list[str]:
+    """The notes made while fitting, and an explanation if a classifier is a bare root."""
+    said = list(fit.notes)
+    advice = fit.tree.outcome and fit.tree.outcome.wording.root_advice
+    by_choice = len(fit.path) == 1 or (fit.selection is not None and fit.selection.step == fit.step)
+    if advice and by_choice and fit.tree.n_nodes == 1 < fit.path.maximal.n_nodes:
+        why = "no split changes the predicted class" if len(fit.path) == 1 else "no split lowered the held-out loss"
+        said.append(f"The tree is only its root, because {why}. {advice}")
+    return said
+
+
+def title(fit: Fit) -> str:
+    """What the tree predicts, and its size."""
+    size, outcome = count(fit.tree.n_leaves, "leaf", "leaves"), fit.tree.outcome
+    if outcome is None or fit.tree.sums is None or fit.tree.rules is None:
+        return f"Tree with {size}"
+    kind, rows = outcome.task.kind, count(fit.tree.sums[0, ROWS], "row")
+    return f"{kind} tree for {plain(outcome.task.columns[0])}: {size}, from {rows}"
+
+
+def fit_text(
+    fit: Fit, max_nodes: int | None = 63, max_rows: int | None = 16, scale: str = "total", details: bool = False
+) -> str:
+    """The tree, the pruning table and the guarantee, as text. `scale` is "total", "mean" or "relative"."""
+    losses = {} if fit.tree.rules is None else {"train loss": fit.train_loss}
+    if fit.selection is not None:
+        losses |= {"held-out loss": fit.selection.heldout_loss, "s.e.": fit.selection.heldout_se}
+    closing = [*remarks(fit), how_chosen(fit), *str(fit.assessment or "").splitlines()]
+    if fit.selection is not None and len(fit.selection.choices) > 1:
+        sizes = (f"{count(size, 'leaf', 'leaves')} {share:.0%}" for size, _, share in fit.stability.to_numpy())
+        closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}.")
+    parts = [
+        title(fit),
+        fit.tree.text(max_nodes, details),
+        path_text(fit.path, fit.step, losses, max_rows, scale),
+        *(textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False) for paragraph in closing),
+    ]
+    return "\n\n".join(parts)
+
+
+def fit_facts(fit: Fit) -> dict[str, Any]:
+    """The summary as JSON-ready values, with every node of the tree and every row of the table."""
+    tree, chosen = fit.tree, fit.selection
+    nodes, outcome = tree.nodes(), tree.outcome
+    if tree.classes:
+        nodes["probabilities"] = tree.probabilities.tolist()
+    how = ("method", "rule", "heldout_rows", "folds")
+    return {
+        "title": title(fit),
+        "task": outcome and outcome.task.kind.lower(),
+        "target": outcome and outcome.task.columns[0],
+        "classes": list(tree.classes),
+        "risk_unit": outcome and outcome.wording.risk_unit,
+        "loss": outcome and outcome.loss_name,
+        "leaves": tree.n_leaves,
+        "step": fit.step,
+        "tree": records(nodes),
+        "table": records(fit.table),
+        "selection": chosen and {**{name: getattr(chosen, name) for name in how}, "reason": str(chosen.reason or "")},
+        "stability": records(fit.stability) if chosen and len(chosen.choices) > 1 else None,
+        "certificate": None if fit.assessment is None else fit.assessment.to_dict(),
+        "importance": {} if tree.rules is None else fit.importance.to_dict(),
+        "notes": [*remarks(fit), *([str(tree.remark)] if tree.remark else [])],
+    }

@@ -1,0 +1,125 @@
+"""The path of a tree that already exists: on its own risks, under another task, or on other rows."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from secateur.data.cells import UNSEEN
+from secateur.data.schema import find_labels
+from secateur.data.table import Table
+from secateur.errors import InputError, SecateurWarning
+from secateur.fitted import Fit
+from secateur.formatting import count
+from secateur.kernels.jit import Floats
+from secateur.kernels.layout import COMPETITOR, PRIMARY
+from secateur.kernels.sums import ROWS
+from secateur.measure.statistics import Statistics, measure
+from secateur.measure.tree import Tree
+from secateur.pruning.columns import ranked_columns
+from secateur.pruning.path import PruningPath, split_gains
+from secateur.tasks.base import Outcome, Task
+from secateur.tasks.sample import Sample, new_sample, read_response
+from secateur.tasks.units import sketched, with_new_units
+from secateur.tree.structure import Structure
+
+
+def pruning_path(
+    tree: Tree | PruningPath | Fit, task: Task | None = None, data: Any = None, weights: str | None = None
+) -> PruningPath:
+    """The exact pruning path of any tree. Of a path or a fit, the maximal tree is taken. Nothing is regrown.
+
+    With a `task`, the sums stored at the nodes are scored under its costs, priors, risk or shrinkage, and it names
+    the target. With `data`, the sums are counted afresh from those rows, which can then no longer certify the tree;
+    `task` and `weights` default to the tree's own. A split that sends all of those rows one way is removed, with a
+    warning, and the branch that they take stands in its place.
+
+    >>> import secateur as sc
+    >>> frame = {"x": [1, 2, 3, 4], "y": ["good", "good", "good", "bad"]}
+    >>> fit = sc.fit(frame, sc.Classification("y"), growth=sc.Growth(2, 1), select=None)
+    >>> pruning_path(fit, sc.Classification("y", costs={("bad", "good"): 2})).alphas.tolist()
+    [0.0, 2.0]
+    """
+    given = getattr(tree, "path", tree)
+    maximal = given.maximal if isinstance(given, PruningPath) else given
+    if not isinstance(maximal, Tree):
+        raise InputError(
+            f"Expected a Tree, a PruningPath or a Fit, not {type(tree).__name__}. "
+            "Import another library's model with sc.from_sklearn or sc.from_rpart."
+        )
+    if not isinstance(task, Task | None):
+        raise InputError(f"The task cannot be a {type(task).__name__}. Give one such as sc.Classification(target).")
+    if data is not None:
+        return PruningPath.of(_recounted(maximal, task, Table(data, maximal.columns), weights))
+    if weights is not None:
+        raise InputError("weights names a column of `data`, which was not given. Give the data too.")
+    if task is not None:
+        outcome = maximal.require_sums()[0].rescored(task, maximal.require_sums()[1])
+        maximal = replace(maximal, heldout=None)
+        return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
+    return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
+
+
+def node_risks(tree: Tree, outcome: Outcome) -> Floats:
+    """Each node's risk on the rows that reach a leaf.
+
+    rpart can leave training rows at an inner node. Counted there and in neither child, their loss would pass for gain.
+    """
+    sums = tree.require_sums()[1]
+    if tree.rules is not None and sums[tree.is_leaf, ROWS].sum() < sums[0, ROWS]:
+        sums = outcome.roll_up(tree.parent, sums * tree.is_leaf[:, None])
+    return outcome.risk(sums)
+
+
+def _read_rows(tree: Tree, task: Task, table: Table, weights: str | None) -> tuple[Outcome, Sample]:
+    design = replace(tree.provenance.design, copies=False)
+    if design.found and design.groups not in table.keys:
+        design = replace(design, groups=None, found=False)
+    if weights not in (None, design.weights):
+        design = replace(design, weights=weights, weight_kind=None, weight_cap=None)
+    response = read_response(table, task, design)[0].response
+    if not len(response.values):
+        raise InputError(f"No row has both a value of {task.columns[0]!r} and a weight above zero. Check the data.")
+    # The tree keeps its own classes, in their order, unless these rows have others.
+    if response.classes and UNSEEN not in find_labels(response.classes, tree.classes):
+        places = np.array(find_labels(response.classes, tree.classes), np.float64)
+        response = replace(response, values=places[response.values.astype(np.intp)], classes=tree.classes)
+    outcome = task.outcome(response)
+    sample, notes = new_sample(table, outcome, design, tree.schema, tree.routing.columns)
+    sample = with_new_units(table, sample, task, tree.provenance.sketches)[0]
+    for note in notes:
+        warnings.warn(str(note), SecateurWarning, stacklevel=4)
+    return outcome, sample
+
+
+def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None) -> Tree:
+    """The tree with the sums of other rows."""
+    tree.require_rules()
+    task = task or tree.require_sums()[0].task
+    outcome, sample = _read_rows(tree, task, table, weights)
+    response, leaves = sample.response, tree.structure.route(sample)
+    sums = measure(tree.structure, outcome, sample, leaves, sums_only=True).sums
+    reached = sums[:, ROWS] > 0
+    children = np.bincount(tree.parent[1:], reached[1:], tree.n_nodes)
+    kept, splits = reached & (children != 1), children == 2
+    if removed := int((~tree.is_leaf & ~splits).sum()):
+        message = f"Removed {count(removed, 'split')} that these rows do not reach, or that send them all one way."
+        warnings.warn(message, SecateurWarning, stacklevel=3)
+    # Each node's nearest kept ancestor, by doubling. The extra last entry stands for "none".
+    above = np.append(tree.parent, -1)
+    while (passing := ~np.append(kept, True)[above]).any():
+        above = np.where(passing, above[above], above)
+    number = np.append(np.cumsum(kept) - 1, -1).astype(np.int32)
+    parent, sums, rules = number[above[:-1][kept]], sums[kept], tree.require_rules().pruned(splits, kept)
+    rules = rules.select(np.flatnonzero(rules.role != COMPETITOR))
+    gains = np.maximum(split_gains(parent, outcome.impurity(sums)), 0)
+    rules = replace(rules, score=np.where(rules.role == PRIMARY, gains[rules.node], rules.score))
+    structure = Structure(parent, tree.schema, rules)
+    training = Statistics(sums, lifetables=outcome.lifetables(number[leaves], response))
+    recounted = Tree(structure, outcome.risk(sums), outcome, training)
+    sample = sketched(sample, ranked_columns(PruningPath.of(recounted)))
+    digest = sample.digest(dict.fromkeys(rules.column[:64].tolist()))
+    used = replace(tree.provenance, design=sample.design)
+    provenance = used.including(digest, sample.named_groups, sample.ids)
+    return replace(recounted, provenance=provenance, min_rows=tree.min_rows, responses=tree.responses)

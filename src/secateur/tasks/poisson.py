@@ -1,0 +1,80 @@
+"""Predicting a count per unit of exposure, such as claim frequency."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from secateur.checks import is_number
+from secateur.errors import InputError
+from secateur.kernels.jit import Floats
+from secateur.kernels.sums import MASS, MEAN
+from secateur.tasks.base import LossCap, Wording
+from secateur.tasks.intervals import overdispersed, poisson_interval, tweedie_dispersion
+from secateur.tasks.leaves import LeafRows
+from secateur.tasks.means import MeanOutcome
+from secateur.tasks.rates import RateTask, rate_wording
+
+
+def prior_events(shrink: float) -> float:
+    """The events in a gamma prior whose coefficient of variation is `shrink`; 0 means no prior."""
+    if not (is_number(shrink) and (shrink == 0 or 1e-6 <= shrink <= 1e6)):
+        raise InputError(f"shrink cannot be {shrink!r}. Give a positive number, or 0 for no shrinkage.")
+    return 1 / float(shrink) ** 2 if shrink else 0.0
+
+
+class PoissonOutcome(MeanOutcome):
+    """A rate of events, shrunk toward the overall one."""
+
+    MAY_BE_OVERDISPERSED: ClassVar[bool] = True
+
+    def sizes(self, sums: Floats) -> dict[str, Floats]:
+        events = sums[:, MASS] * sums[:, MEAN]
+        whole = np.isclose(events, events.round(), 1e-9, 0)
+        return super().sizes(sums) | {"events": np.where(whole, events.round(), events)}
+
+    def interval(self, rows: LeafRows) -> dict[str, Any]:
+        mean, mass, deviance, count = self.observations(rows.sums, rows)
+        # A sandwich variance already takes in any overdispersion.
+        spread = overdispersed(deviance, count) & ~rows.is_robust & self.MAY_BE_OVERDISPERSED
+        dispersion = np.where(spread, tweedie_dispersion(mean, mass, deviance, count, 1.0), 1.0)
+        exposure = mass / (dispersion * rows.widening(mean / mass, mean * mass))
+        lower, upper = poisson_interval(mean * exposure, exposure, rows.tail)
+        method = np.where(spread, "quasi-Poisson", "Poisson")
+        return {"lower": lower, "upper": upper, "method": method, "exact": ~spread}
+
+    @property
+    def wording(self) -> Wording:
+        wording = rate_wording(self, "Poisson")
+        if not self.prior_total:
+            return wording
+        shrunk = (
+            "Each leaf’s rate was shrunk toward the overall rate by a gamma prior with a coefficient of variation "
+            f"of {self.prior_total**-0.5:.6g}."
+        )
+        return replace(wording, methods=(shrunk,))
+
+
+@dataclass(frozen=True)
+class Poisson(RateTask):
+    """Predict the rate of the count in column `target`, per unit of column `exposure`.
+
+    A leaf's rate is shrunk toward the overall one by a gamma prior with coefficient of variation `shrink`;
+    0 turns that off. A certificate needs a `loss_cap`: a number, or "auto".
+
+    >>> task = Poisson("claims", exposure="years")
+    """
+
+    target: str
+    exposure: str | None = None
+    shrink: float = 1.0
+    loss_cap: LossCap = None
+
+    OUTCOME = PoissonOutcome
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        prior_events(self.shrink)
+
+    def constants(self) -> dict[str, Any]:
+        return super().constants() | {"power": 1.0, "prior_total": prior_events(self.shrink)}
