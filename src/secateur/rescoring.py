@@ -12,13 +12,12 @@ from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning
 from secateur.fitted import Fit
 from secateur.formatting import count
-from secateur.kernels.jit import Floats
 from secateur.kernels.layout import COMPETITOR, PRIMARY
 from secateur.kernels.sums import ROWS
 from secateur.measure.statistics import Statistics, measure
 from secateur.measure.tree import Tree
 from secateur.pruning.columns import ranked_columns
-from secateur.pruning.path import PruningPath, split_gains
+from secateur.pruning.path import PruningPath, node_risks, split_gains
 from secateur.tasks.base import Outcome, Task
 from secateur.tasks.sample import Sample, new_sample, read_response
 from secateur.tasks.units import sketched, with_new_units
@@ -59,17 +58,6 @@ def pruning_path(
         maximal = replace(maximal, heldout=None)
         return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
     return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
-
-
-def node_risks(tree: Tree, outcome: Outcome) -> Floats:
-    """Each node's risk on the rows that reach a leaf.
-
-    rpart can leave training rows at an inner node. Counted there and in neither child, their loss would pass for gain.
-    """
-    sums = tree.require_sums()[1]
-    if tree.rules is not None and sums[tree.is_leaf, ROWS].sum() < sums[0, ROWS]:
-        sums = outcome.roll_up(tree.parent, sums * tree.is_leaf[:, None])
-    return outcome.risk(sums)
 
 
 def _read_rows(tree: Tree, task: Task, table: Table, weights: str | None) -> tuple[Outcome, Sample]:

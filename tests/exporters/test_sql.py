@@ -78,7 +78,7 @@ def test_sqlite_reports_a_column_that_is_not_there():
 def test_more_left_turns_than_sqlite_allows_in_one_chain():
     tree, frame = chain(400, columns=400)
     rules = replace(tree.rules, missing_side=np.ones(400))
-    tree = replace(tree, rules=rules)
+    tree = replace(tree, structure=replace(tree.structure, rules=rules))
     database = sqlite3.connect(":memory:")
     database.setlimit(sqlite3.SQLITE_LIMIT_EXPR_DEPTH, 100)
     frame.to_sql("scored", database, index=False)
@@ -92,7 +92,10 @@ def test_many_surrogates_do_not_overflow_the_parser():
     stub = tree.pruned(np.arange(tree.n_nodes) == 0)
     roles, undecided = np.minimum(np.arange(40), 1), np.full(40, 2)
     rules = replace(tree.rules, node=np.zeros(40), role=roles, missing_side=undecided, fallback=np.zeros(3))
-    tree, frame = replace(stub, rules=rules), frame.mask(np.random.default_rng(0).random(frame.shape) < 0.95)
+    tree, frame = (
+        replace(stub, structure=replace(stub.structure, rules=rules)),
+        frame.mask(np.random.default_rng(0).random(frame.shape) < 0.95),
+    )
     assert in_sqlite(tree, frame, output="leaf") == tree.apply(frame, allow_missing=True).tolist()
     assert set(tree.apply(frame, allow_missing=True)) == {1, 2}
 

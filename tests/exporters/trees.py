@@ -12,6 +12,7 @@ import secateur as sc
 from secateur.data.table import Table
 from secateur.kernels.layout import UNDECIDED
 from secateur.measure.checks import check_tree
+from secateur.measure.statistics import Statistics
 from secateur.tree.rules import Rules
 
 AWKWARD = ["it's", 'say "hi"', "</script>", "$1 ${x}", "back\\slash\\", "=1+1", "東京", "a", "a ", "%s ?", "two\nlines"]
@@ -88,7 +89,9 @@ def random_case(task, missing):
         tree = grow(outliers, sc.Regression("y"), features, categorical=["code"])
         response = TASKS[task].read(Table(frame), np.ones(n), None)
         outcome = TASKS[task].outcome(response)
-        tree = replace(tree, outcome=outcome, sums=outcome.node_sums(tree.parent, tree.apply(frame), response))
+        tree = replace(
+            tree, outcome=outcome, training=Statistics(outcome.node_sums(tree.parent, tree.apply(frame), response))
+        )
     else:
         tree = grow(frame, TASKS[task], features, missing=missing, categorical=["code"])
     if seed % 4 > 1:
@@ -97,7 +100,8 @@ def random_case(task, missing):
         sides = np.where(changed, random.integers(0, UNDECIDED + 1, len(changed)), rules.missing_side)
         flipped = rules.flipped ^ ((random.random(len(changed)) < 0.05) & ~np.isnan(rules.threshold))
         fallback = random.integers(0, 2, tree.n_nodes)
-        tree = replace(tree, rules=replace(rules, missing_side=sides, flipped=flipped, fallback=fallback))
+        rules = replace(rules, missing_side=sides, flipped=flipped, fallback=fallback)
+        tree = replace(tree, structure=replace(tree.structure, rules=rules))
     check_tree(tree)
     return tree, probes(tree, frame[features], random)
 

@@ -47,7 +47,7 @@ def test_every_size_matches_enumeration(first_core, monkeypatch):
                 continue
             best = path.best_of_size(size)
             assert (size, min(risk for leaves, risk, _ in every if leaves == size), split_nodes(best)) in every
-            assert best.remark.startswith("Off the pruning path") == (size not in path.n_leaves)
+            assert str(best.remark).startswith("Off the pruning path") == (size not in path.n_leaves)
             off_path += bool(best.remark)
     assert off_path > 300 and impossible > 300
 

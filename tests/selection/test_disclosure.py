@@ -94,11 +94,11 @@ def test_every_task_keeps_only_figures_of_enough_rows(kind, weights):
     (frame, task, _), held = problem(kind, 0, 900), problem(kind, 1, 400)[0]
     fit = sc.fit(frame, task, FEATURES, weights=weights, select=sc.Holdout(held, method="none"))
     tree = fit.path.maximal
-    rows, kept = rows_below(tree, held).sum(axis=1), tree.heldout.any(axis=1)
+    rows, kept = rows_below(tree, held).sum(axis=1), tree.heldout.sums.any(axis=1)
     assert kept.sum() > 2 and (rows[kept] >= 7).all() and np.array_equal(tree.heldout.sums[kept, 0], rows[kept])
     unexplained = rows - np.bincount(tree.parent[1:], (rows * kept)[1:], tree.n_nodes)
     assert ((unexplained == 0) | (unexplained >= 7))[kept].all()
-    assert weights is None or not tree.heldout_scatter[~kept].any()
+    assert weights is None or not tree.heldout.variance[~kept].any()
     shown = [fit.path[step].predict(held) for step in np.flatnonzero(fit.table.heldout_loss.notna())]
     assert not any(0 < (one != other).sum() < 7 for one, other in combinations(shown, 2))
     leaves = fit.path[0].leaves()

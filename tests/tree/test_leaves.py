@@ -130,7 +130,8 @@ def test_frequency_weights_are_repeated_rows(task):
 )
 def test_no_interval_from_plain_sums_that_could_make_it_too_narrow(options, reason):
     frame = pd.DataFrame({"x": [0, 1] * 6, "y": [0, 1, 1] * 4, "w": [1, 1, 1, 50] * 3})
-    table = replace(grow(frame, sc.Classification("y"), ["x"], **options), scatter=None).leaves()
+    tree = grow(frame, sc.Classification("y"), ["x"], **options)
+    table = replace(tree, training=replace(tree.training, variance=None)).leaves()
     assert table[["lower", "upper"]].isna().all(axis=None) and table["observed"].notna().all()
     assert table["interval"].str.contains(reason).all()
 

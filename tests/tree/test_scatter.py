@@ -37,7 +37,7 @@ def fit_noise(kind, **design):
 @pytest.mark.parametrize("groups", ["g", None])
 def test_every_node_matches_a_direct_sum_over_groups(kind, groups):
     tree = fit_noise(kind, weights="w", groups=groups).path.maximal
-    for frame, scatter in ((noise(1, kind), tree.scatter), (noise(2, kind), tree.heldout_scatter)):
+    for frame, scatter in ((noise(1, kind), tree.training.variance), (noise(2, kind), tree.heldout.variance)):
         below = np.eye(tree.n_nodes, dtype=bool)[tree.apply(frame)]
         for node in range(tree.n_nodes - 1, 0, -1):
             below[:, tree.parent[node]] |= below[:, node]
@@ -112,7 +112,7 @@ def test_the_unit_of_the_weights_does_not_matter():
 
 def test_independent_rows_keep_nothing_more():
     tree = fit_noise("share").path.maximal
-    assert tree.scatter is None and tree.heldout_scatter is None
+    assert tree.training.variance is None and tree.heldout.variance is None
 
 
 def test_it_survives_pruning_and_the_model_file(tmp_path):

@@ -10,7 +10,7 @@ from secateur.kernels.jit import Flags, Floats, Ints, read_only
 from secateur.kernels.sums import FIRST_CLASS, add_upward
 from secateur.measure.checks import check_tree
 from secateur.measure.tree import Tree
-from secateur.rescoring import node_risks
+from secateur.pruning.path import node_risks
 from secateur.tasks.classification import TIE, ClassOutcome
 
 

@@ -32,9 +32,8 @@ def methods(fit: Fit) -> str:
         what = "A tree" if tree.outcome is None or tree.rules is None else tree.require_sums()[0].wording.tree
         said = [f"{what} with {size} was supplied; how it was grown is not recorded."]
     else:
-        said = [
-            f"{tree.require_sums()[0].wording.tree} was grown by recursive binary splitting (CART) on {_material(tree)}."
-        ]
+        what = tree.require_sums()[0].wording.tree
+        said = [f"{what} was grown by recursive binary splitting (CART) on {_material(tree)}."]
         said += _repeated(fit)
         said += _growth(tree, fit.growth)
         said += [str(note) for note in fit.remarks if note.kind == "binned"]

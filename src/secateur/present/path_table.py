@@ -1,13 +1,12 @@
 """The pruning table as text: short however long the path, with the chosen row marked."""
 
 from collections.abc import Mapping
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 
 import numpy as np
 
 from secateur.data.exact import format_exact
-from secateur.data.text.options import Decimal
 from secateur.errors import check_choice
 from secateur.formatting import count, format_number
 from secateur.kernels.jit import Floats

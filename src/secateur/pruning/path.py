@@ -15,9 +15,11 @@ from secateur.data.exact import to_fraction
 from secateur.data.frozen import Frozen, freeze
 from secateur.deferred import deferred
 from secateur.errors import InputError
-from secateur.kernels.jit import Ints, interpreted
+from secateur.kernels.jit import Floats, Ints, interpreted
 from secateur.kernels.prune import Numbers, collapse_alphas
+from secateur.kernels.sums import ROWS
 from secateur.measure.tree import Tree
+from secateur.tasks.base import Outcome
 
 # Risks that are floats but not whole numbers carry rounding error. A gain under NO_GAIN of its node's risk is none,
 # and alphas within TIED of each other are one.
@@ -149,3 +151,14 @@ def split_gains(parent: Ints, by_node: Numbers) -> Numbers:
     gains[parent[1:]] = by_node[parent[1:]]
     np.subtract.at(gains, parent[1:], by_node[1:])
     return gains
+
+
+def node_risks(tree: Tree, outcome: Outcome) -> Floats:
+    """Each node's risk on the rows that reach a leaf.
+
+    rpart can leave training rows at an inner node. Counted there and in neither child, their loss would pass for gain.
+    """
+    sums = tree.require_sums()[1]
+    if tree.rules is not None and sums[tree.is_leaf, ROWS].sum() < sums[0, ROWS]:
+        sums = outcome.roll_up(tree.parent, sums * tree.is_leaf[:, None])
+    return outcome.risk(sums)
