@@ -1,6 +1,9 @@
 """How numbers and users' text are written for people. Standard library only."""
 
-from decimal import ROUND_CEILING, Context
+import math
+from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from statistics import median
 
 
 def plain(text: object) -> str:
@@ -13,19 +16,74 @@ def plain_lines(text: str) -> str:
     return "\n".join(map(plain, text.split("\n")))
 
 
+def whole(number: float) -> str:
+    """A whole number, with commas between thousands."""
+    return f"{number:,.0f}"
+
+
 def count(number: float, noun: str, plural: str | None = None) -> str:
-    """A number and its noun, such as "1 leaf" or "2,048 leaves"."""
-    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+    """A number and its noun, such as "1 row" or "2,048 rows"."""
+    return f"{whole(number)} {noun if number == 1 else plural or noun + 's'}"
+
+
+def count_leaves(number: float) -> str:
+    """A number of leaves."""
+    return count(number, "leaf", "leaves")
+
+
+def significant(value: float, digits: int = 6) -> str:
+    """A number to at most so many digits, in a form that can be typed back."""
+    return f"{value:.{digits}g}"
 
 
 def format_number(value: float, digits: int = 4) -> str:
     """A figure for reading, with no exponent at everyday sizes."""
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return whole(value) if 10**digits <= abs(value) < 1e15 else significant(value, digits)
+
+
+def format_round(value: float) -> str:
+    """A number that is already round, such as a tick on an axis, in full."""
+    return f"{value:,.12g}"
+
+
+def format_decimals(value: float, decimals: int) -> str:
+    """A figure to a fixed number of decimals."""
+    return f"{value:z,.{decimals}f}"
+
+
+def format_evenly(values: Iterable[float], alike: Iterable[float], digits: int = 4) -> list[str]:
+    """Figures to one number of decimals, which gives a typical one of those `alike` about so many digits."""
+    typical = median(map(abs, alike))
+    if not 1e-5 <= typical < 1e15:
+        return [significant(value, digits) for value in values]
+    decimals = max(digits - 1 - math.floor(math.log10(2 * typical)), 0)
+    return [significant(x, 2) if 0 < abs(x) < 10.0 ** (1 - decimals) else format_decimals(x, decimals) for x in values]
+
+
+def format_share(share: float, decimals: int = 1) -> str:
+    """A share as a percentage."""
+    return f"{share:.{decimals}%}"
+
+
+def format_confidence(confidence: float) -> str:
+    """A confidence level as a percentage, never rounded up."""
+    percent = min(round(100 * float(confidence), 10), 99.9999)
+    return f"{Context(6, ROUND_FLOOR).create_decimal(repr(percent)).normalize():f}%"
+
+
+def shortest(value: float) -> str:
+    """The shortest decimal that is read back as the same float."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def ceiling(value: float, digits: int) -> float:
+    """A number rounded up to so many digits."""
+    return float(Context(digits, ROUND_CEILING).create_decimal(shortest(value)))
 
 
 def round_up(bound: float) -> str:
     """A bound to three digits, never rounded in its own favour."""
-    return f"{float(Context(3, ROUND_CEILING).create_decimal(repr(float(bound)))):,.12g}"
+    return format_round(ceiling(bound, 3))
 
 
 def quote(name: object) -> str:

@@ -114,6 +114,7 @@ def test_saving_never_loads_pyplot(tmp_path):
     code = """
 import sys, numpy, secateur as sc
 from secateur.present.figures import save_figure
+from secateur.tree.structure import Structure
 tree = sc.Tree(Structure(numpy.array([-1, 0, 0])), numpy.array([9.0, 1, 3]))
 save_figure(tree, "tree", "tree.svg"), sc.report(tree)
 assert "matplotlib.pyplot" not in sys.modules

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 import secateur as sc
 from secateur.present.canvas import detached_axes
-from secateur.present.diagram import OTHER, Diagram
+from secateur.present.diagram import Diagram
 from secateur.present.tree_plot import draw_scene, inches_for, tree_scene
+from secateur.present.view import OTHER
 from tests.present.models import FEATURES, TASKS, fitted, hostile, sized, table, typed
 
 

@@ -2,10 +2,11 @@
 
 import reprlib
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
 from secateur.data.exact import to_list, to_nonnegative
-from secateur.errors import InputError, suggestion
+from secateur.errors import InputError, either, suggestion
 
 Counts = dict[str, Fraction | int]  # whole counts are ints, which add far faster
 
@@ -49,7 +50,7 @@ def _check_known(label: str, classes: Collection[str], what: str) -> None:
 
 
 def _read_costs(given: object) -> dict[tuple[str, str], Fraction]:
-    remedy = "Write {actual: {predicted: cost}}, or in Python {(actual, predicted): cost}."
+    remedy = "Write {actual: {predicted: cost}}" + either(", or {(actual, predicted): cost}.", ".")
     if not isinstance(given, Mapping):
         raise InputError(f"costs cannot be {reprlib.repr(given)}. {remedy}")
     costs = {}
@@ -85,3 +86,32 @@ class CostTable:
                 extra[predicted] += count * surcharge
         prediction = min(extra, key=extra.__getitem__)
         return prediction, Fraction(sum(counts.values()) + extra[prediction])
+
+
+@dataclass(frozen=True)
+class CountedNode:
+    """A node's class counts, with the prediction of least cost and its risk."""
+
+    counts: Counts
+    prediction: str
+    risk: Fraction
+
+
+def count_nodes(counts: Iterable[object], classes: Iterable[object] | None, costs: object) -> tuple[CountedNode, ...]:
+    """The node that holds all of `counts`, followed by one leaf for each entry."""
+    given = to_list(counts, "counts")
+    if not given:
+        raise InputError("counts is empty. Give the class counts of each leaf.")
+    names = None if classes is None else name_classes(to_list(classes, "classes"))
+    if names is None and not costs and not any(isinstance(leaf, Mapping) for leaf in given):
+        names = [f"class {number}" for number, _ in enumerate(to_list(given[0], "Leaf 1"), 1)]
+    leaves = []
+    for number, leaf in enumerate(given, 1):
+        try:
+            leaves.append(count_classes(leaf, names))
+        except InputError as error:
+            raise InputError(f"Leaf {number}: {error}") from None
+    table = CostTable(names or (name for leaf in leaves for name in leaf), costs)
+    leaves = [{name: leaf.get(name, 0) for name in table.classes} for leaf in leaves]
+    total: Counts = {name: sum(leaf[name] for leaf in leaves) for name in table.classes}
+    return tuple(CountedNode(node, *table.decide(node)) for node in (total, *leaves))

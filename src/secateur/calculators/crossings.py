@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from secateur.calculators.document import Block, Document, Heading, Line, Paragraph, Table, formula
+from secateur.calculators.document import Block, Document, Heading, Line, Paragraph, Tabular, formula
 from secateur.data.exact import exact_fields, to_count, to_list, to_nonnegative
 from secateur.errors import InputError
 
@@ -89,7 +89,7 @@ class Crossings(Document):
             verdicts[index] = ("only ties, at ", formula("alpha = {}", alpha))
         for index, (start, end) in self._intervals().items():
             verdicts[index] = formula("alpha >= {}", start) if end is None else formula("{} <= alpha < {}", start, end)
-        yield Table(
+        yield Tabular(
             ["leaves", "risk", "optimal"], [[*entry, verdicts[index]] for index, entry in enumerate(self.entries)]
         )
         if self.crossings:
@@ -105,7 +105,7 @@ class Crossings(Document):
                 [entry.leaves, *((entry.cost(alpha), " best" if best == index else "") for alpha, best in chosen)]
                 for index, entry in enumerate(self.entries)
             ]
-            yield Table(["leaves", *(formula("alpha = {}", alpha) for alpha in self.alphas)], rows)
+            yield Tabular(["leaves", *(formula("alpha = {}", alpha) for alpha in self.alphas)], rows)
 
 
 def crossings(entries: Iterable[object], alphas: object = ()) -> Crossings:

@@ -118,7 +118,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabular:
     """A header and rows of the same length."""
 
     header: Sequence[Line]
@@ -142,7 +142,7 @@ class Table:
         )
 
 
-Block = Heading | Paragraph | Table
+Block = Heading | Paragraph | Tabular
 
 
 class Document(ABC):

@@ -1,7 +1,7 @@
 """The working of a pruning path, step by step."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -10,24 +10,22 @@ from typing import Any
 import numpy as np
 
 from secateur.calculators.crossings import Crossings
-from secateur.calculators.document import Block, Document, Heading, Line, Math, Paragraph, Piece, Table, formula
+from secateur.calculators.document import Block, Document, Heading, Line, Math, Paragraph, Piece, Tabular, formula
 from secateur.calculators.steps import COLLAPSED, KEPT, REMOVED, TIED_BELOW, Link, Links, Step, node_name, work_out
 from secateur.checks import check_whole
 from secateur.data.exact import exact_fields, to_list, to_nonnegative
-from secateur.errors import InputError
-from secateur.formatting import count, plain
+from secateur.errors import InputError, either, option
+from secateur.formatting import count, count_leaves, listed, plain, whole
 from secateur.kernels.sums import FIRST_CLASS
 from secateur.measure.tree import Tree
 from secateur.present.path_table import rows_to_show
+from secateur.present.wording import alpha_unit
 from secateur.pruning.path import PruningPath
 
 MAX_STEPS, MAX_ROWS = 12, 20
+SPREAD = "subtrees spread over the path"
 VERDICTS = {COLLAPSED: "weakest link", TIED_BELOW: "tied; goes with an ancestor", REMOVED: "goes with an ancestor"}
 VERDICTS_AT_ZERO = {COLLAPSED: "saves no risk", TIED_BELOW: VERDICTS[REMOVED], REMOVED: VERDICTS[REMOVED]}
-
-
-def _leaves(number: Any) -> str:
-    return count(number, "leaf", "leaves")
 
 
 def _working(link: Link) -> Math:
@@ -54,8 +52,7 @@ class Explanation(Document):
     @property
     def unit(self) -> str:
         """What alpha and g are counted in."""
-        outcome = self.path.maximal.outcome
-        return f"{'units of risk' if outcome is None else outcome.wording.risk_unit} per leaf"
+        return alpha_unit(self.path.maximal)
 
     @property
     def steps_omitted(self) -> int:
@@ -69,20 +66,13 @@ class Explanation(Document):
     def _name(self, node: int) -> str:
         return node_name(self.path.maximal, node, self._repeated)
 
-    def _names(self, nodes: Iterable[int], total: int) -> str:
-        names = [self._name(node) for node in nodes]
-        names += [f"{total - len(names):,} more"] if total > len(names) else []
-        return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
     def _breakpoint(self, node: int) -> Any:
         return self.path.alphas[self.path.first_step[node]]
 
     def _costs(self, alpha: Fraction) -> tuple[int, Any]:
-        exact = self.path.risks.dtype == object
-        penalty = alpha if exact else float(alpha)
-        return self.path.index(alpha=alpha), self.path.risks + self.path.n_leaves.astype(
-            self.path.risks.dtype
-        ) * penalty
+        risks = self.path.risks
+        penalty = alpha if risks.dtype == object else float(alpha)
+        return self.path.index(alpha=alpha), risks + self.path.n_leaves.astype(risks.dtype) * penalty
 
     def _sized_leaves(self, sized: Tree) -> tuple[list[int], Any]:
         return sized.places_in(self.path.maximal)[sized.is_leaf].tolist(), sized.risk[sized.is_leaf].sum()
@@ -90,7 +80,7 @@ class Explanation(Document):
     def blocks(self) -> Iterator[Block]:
         """The definitions, each step, the path, and the costs and size asked for."""
         tree = self.path.maximal
-        yield Heading(f"Weakest-link pruning of a tree with {_leaves(tree.n_leaves)}", level=1)
+        yield Heading(f"Weakest-link pruning of a tree with {count_leaves(tree.n_leaves)}", level=1)
         yield Paragraph(
             "A tree costs its risk plus alpha for each leaf. ", formula("R(t)"), " is the risk of node t as a leaf, ",
             "and ", formula("R(T_t)"), " the total risk of the L leaves below it. The two cost the same at the node's "
@@ -106,8 +96,8 @@ class Explanation(Document):
         yield Heading("The path")
         if self.steps_omitted:
             yield Paragraph(
-                f"The working leaves out {count(self.steps_omitted, 'step')}. Raise max_steps (--steps), "
-                "or begin at a smaller tree with start (--start)."
+                f"The working leaves out {count(self.steps_omitted, 'step')}. Raise "
+                f"{either('`max_steps`', '--steps')}, or begin at a smaller tree with {option('start')}."
             )
         yield from self._path()
         if self.local:
@@ -117,39 +107,39 @@ class Explanation(Document):
                 "leaves the path at another alpha if a weaker link below or above it goes first."
             )
             rows = [[self._name(link.node), link.threshold, self._breakpoint(link.node)] for link in self.local]
-            yield Table(["node", "local threshold", "leaves the path at"], rows)
-            yield from _omitted(len(rows), int((~tree.is_leaf).sum()), "highest inner nodes")
+            header: list[Line] = ["node", "local threshold", "leaves the path at"]
+            yield from _part(header, rows, int((~tree.is_leaf).sum()), "highest inner nodes")
         for alpha in self.alphas:
             yield from self._comparison(alpha)
         if self.sized is not None:
             nodes, risk = self._sized_leaves(self.sized)
-            yield Heading(f"The best pruning with {_leaves(self.sized.n_leaves)}")
+            yield Heading(f"The best pruning with {count_leaves(self.sized.n_leaves)}")
             yield Paragraph("Its risk is ", risk, ". ", str(self.sized.remark or "It is on the pruning path."))
-            yield Table(["leaf", "risk"], [[self._name(node), tree.risk[node]] for node in nodes[: self.max_rows]])
-            yield from _omitted(len(nodes[: self.max_rows]), len(nodes), "first leaves")
+            rows = [[self._name(node), tree.risk[node]] for node in nodes[: self.max_rows]]
+            yield from _part(["leaf", "risk"], rows, len(nodes), "first leaves")
 
     def _counts(self, tree: Tree) -> Iterator[Block]:
         counts, nodes = tree.require_sums()[1][:, FIRST_CLASS:], range(tree.n_nodes)[: self.max_rows]
         yield Heading("Risks")
         yield Paragraph("Each node predicts the class of least cost, and that cost is its risk.")
-        yield Table(
-            ["node", *map(plain, tree.classes), "predicts", formula("R(t)")],
-            [[self._name(node), *counts[node], plain(tree.predictions[node]), tree.risk[node]] for node in nodes],
-        )
-        yield from _omitted(len(nodes), tree.n_nodes, "first nodes")
+        rows = [[self._name(node), *counts[node], plain(tree.predictions[node]), tree.risk[node]] for node in nodes]
+        header: list[Line] = ["node", *map(plain, tree.classes), "predicts", formula("R(t)")]
+        yield from _part(header, rows, tree.n_nodes, "first nodes")
 
     def _step(self, step: Step) -> Iterator[Block]:
-        path, number, fated = self.path, step.number, list(zip(step.links, step.fates, strict=True))
+        path = self.path
+        number = step.number
+        fated = list(zip(step.links, step.fates, strict=True))
         before = path.n_leaves[number - 1] if number else path.maximal.n_leaves
-        yield Heading(f"Step {number}: from {_leaves(before)} to {path.n_leaves[number]:,}")
+        yield Heading(f"Step {number}: from {count_leaves(before)} to {whole(path.n_leaves[number])}")
         verdicts = VERDICTS if number else VERDICTS_AT_ZERO
-        yield Table(
-            ["node", formula("R(t)"), formula("R(T_t)"), "L", ("local ", formula("g(t)")), "verdict"],
-            [[self._name(link.node), *link[1:], verdicts.get(fate, "stays")] for link, fate in fated],
-        )
-        yield from _omitted(len(fated), step.inner_nodes, "weakest inner nodes")
+        header: list[Line] = ["node", formula("R(t)"), formula("R(T_t)"), "L", ("local ", formula("g(t)")), "verdict"]
+        rows: list[list[Line]] = [[self._name(x.node), *x[1:], verdicts.get(fate, "stays")] for x, fate in fated]
+        yield from _part(header, rows, step.inner_nodes, "weakest inner nodes")
         weakest = [link for link, fate in fated if fate == COLLAPSED]
-        names = self._names((link.node for link in weakest), step.collapsed)
+        unnamed = step.collapsed - len(weakest)
+        named = [self._name(link.node) for link in weakest] + [f"{whole(unnamed)} more"] * (unnamed > 0)
+        names = listed(named, len(named))
         said: list[Piece]
         if not number:
             said = [f"No alpha of 0 or more favours a branch that saves no risk, so the path starts without the "
@@ -164,34 +154,35 @@ class Explanation(Document):
             if TIED_BELOW in step.fates:
                 said.append(" A node that ties with a collapsed ancestor goes with it.")
             said += [" The path has a breakpoint at ", formula("alpha = {}", path.alphas[number]), "."]
-        yield Paragraph(*said, f" That leaves {_leaves(path.n_leaves[number])}, with risk ", path.risks[number], ".")
+        yield Paragraph(
+            *said, f" That leaves {count_leaves(path.n_leaves[number])}, with risk ", path.risks[number], "."
+        )
         if step.recomputed:
             yield Paragraph("Only the nodes above a collapse change:")
-            rows: list[list[Line]] = [
+            rows = [
                 [self._name(new.node), old.threshold, (_working(new), " = ", new.threshold)]
                 for old, new in step.recomputed
             ]
-            yield Table(["node", "was", "recomputed"], rows)
-            yield from _omitted(len(step.recomputed), step.changed, "last recomputed nodes")
+            yield from _part(["node", "was", "recomputed"], rows, step.changed, "last recomputed nodes")
 
     def _path(self) -> Iterator[Block]:
-        path, rows = self.path, list[list[Line]]()
+        path = self.path
+        rows: list[list[Line]] = []
         for step in rows_to_show(path, None, self.max_rows):
             ends = path.alphas[step : step + 2]
             interval = formula("{} <= alpha < {}" if len(ends) == 2 else "alpha >= {}", *ends)
             rows.append([step, path.n_leaves[step], path.risks[step], interval])
-        yield Table(["step", "leaves", "risk", "smallest cheapest tree for"], rows)
-        yield from _omitted(len(rows), len(path), "subtrees spread over the path")
+        yield from _part(["step", "leaves", "risk", "smallest cheapest tree for"], rows, len(path), SPREAD)
 
     def _comparison(self, alpha: Fraction) -> Iterator[Block]:
-        (best, costs), path = self._costs(alpha), self.path
+        path = self.path
+        best, costs = self._costs(alpha)
         yield Heading(("Costs at ", formula("alpha = {}", alpha)))
         rows: list[list[Line]] = [
             [path.n_leaves[step], path.risks[step], (costs[step], " best" if step == best else "")]
             for step in rows_to_show(path, best, self.max_rows)
         ]
-        yield Table(["leaves", "risk", "cost"], rows)
-        yield from _omitted(len(rows), len(path), "subtrees spread over the path")
+        yield from _part(["leaves", "risk", "cost"], rows, len(path), SPREAD)
 
     def _link(self, link: Link) -> dict[str, object]:
         figures = _numbers(risk=link.risk, branch_risk=link.branch_risk, threshold=link.threshold)
@@ -199,12 +190,12 @@ class Explanation(Document):
 
     def to_dict(self) -> dict[str, object]:
         """The working for JSON, with the whole path. A typed tree's numbers are also fractions, as `<name>_exact`."""
-        path, sized = self.path, None
+        path = self.path
+        sized: dict[str, object] | None = None
         if self.sized is not None:
             nodes, risk = self._sized_leaves(self.sized)
-            sized = {"leaves": self.sized.n_leaves, "on_path": not self.sized.remark, "nodes": nodes} | _numbers(
-                risk=risk
-            )
+            sized = {"leaves": self.sized.n_leaves, "on_path": not self.sized.remark, "nodes": nodes}
+            sized |= _numbers(risk=risk)
         return {
             "unit": self.unit,
             "path": [
@@ -234,9 +225,11 @@ class Explanation(Document):
         return self.render()
 
 
-def _omitted(shown: int, total: int, what: str) -> Iterator[Block]:
-    if shown < total:
-        yield Paragraph(f"Shown: {shown:,} of {total:,}, the {what}.")
+def _part(header: list[Line], rows: list[list[Line]], total: int, what: str) -> Iterator[Block]:
+    """A table, and which of a `total` its rows are if they are not all."""
+    yield Tabular(header, rows)
+    if len(rows) < total:
+        yield Paragraph(f"Shown: {whole(len(rows))} of {whole(total)}, the {what}.")
 
 
 def explain(
@@ -258,12 +251,13 @@ def explain(
     Fraction(5, 3)
     """
     penalties = tuple(to_nonnegative(alpha, "alpha") for alpha in to_list(alphas, "alphas"))
-    for name, value, least in (("max_steps", max_steps, 0), ("max_rows", max_rows, 1), ("start", start, 1)):
+    limits = [(either("max_steps", "steps"), max_steps, 0), (either("max_rows", "rows"), max_rows, 1)]
+    for name, value, least in [*limits, ("start", start, 1)]:
         if value is not None:
             check_whole(name, value, least)
     if isinstance(model, Crossings):
         if leaves is not None or start is not None:
-            raise InputError("A bare list of leaves and risks has no nodes to prune. Leave out leaves and start.")
+            raise InputError(f"A bare list has no nodes to prune. Leave out {option('leaves')} and {option('start')}.")
         return replace(model, alphas=penalties or model.alphas)
     model = Tree.from_dict(dict(model)) if isinstance(model, Mapping) else model
     path = PruningPath.of(model) if isinstance(model, Tree) else getattr(model, "path", model)

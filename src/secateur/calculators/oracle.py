@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from secateur.calculators.document import Block, Document, Heading, Math, Paragraph, Table, formula
+from secateur.calculators.document import Block, Document, Heading, Math, Paragraph, Tabular, formula
 from secateur.data.exact import format_exact, to_count, to_fraction, to_list
-from secateur.errors import InputError
+from secateur.errors import InputError, option
 from secateur.selection.bounds import hoeffding_allowances, hoeffding_confidence, hoeffding_epsilons
 
 _LOGARITHM = re.compile(r"\s*ln\s*(?:\((.*)\)|(.*))", re.IGNORECASE)
@@ -67,7 +67,7 @@ class Oracle(Document):
             ", an allowance A gives ", epsilon, ". The rule takes the least ", formula("R + eps"), ".",
         )  # fmt: skip
         columns = zip(self.risks, self.allowances, self.epsilons, self._shifted(1), self.bounds, strict=True)
-        yield Table(
+        yield Tabular(
             ["tree", *map(formula, ("R", "A", "eps", "R + eps", "R + 2 eps"))],
             [[number, *row] for number, row in enumerate(columns, 1)],
         )
@@ -157,7 +157,7 @@ def _read_risk(risk: object, number: int, limit: float) -> float:
     if not 0 <= mean <= limit:
         raise InputError(
             f"Risk {number} is {format_exact(mean)}, outside the loss's range of 0 to {format_exact(limit)}. "
-            "Give mean losses, not totals, and set bound to the largest possible loss of one row."
+            f"Give mean losses, not totals, and set {option('bound')} to the largest possible loss of one row."
         )
     return mean
 

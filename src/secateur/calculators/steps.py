@@ -27,8 +27,7 @@ class Link(NamedTuple):
     threshold: Any
 
 
-@dataclass(frozen=True, eq=False)
-class Links:
+class Links(NamedTuple):
     """Every inner node of one subtree of a path, in preorder and numbered as in the maximal tree."""
 
     nodes: Ints
@@ -42,7 +41,7 @@ class Links:
         """The links of `path[step]`, or of the maximal tree for step -1."""
         tree = path.maximal
         inner = ~tree.is_leaf if step < 0 else path.first_step > step
-        kept = np.flatnonzero(np.append(True, inner[tree.parent[1:]]))
+        kept = np.flatnonzero(tree.structure.kept_by(inner))
         inner, parent = inner[kept], np.searchsorted(kept, tree.parent[kept]).tolist()
         widths = 1 if tree.structure.widths is None else np.where(tree.is_leaf, tree.structure.widths, 1)[kept]
         risks, leaves = np.where(inner, 0, tree.risk[kept]).tolist(), (~inner * widths).tolist()
@@ -58,8 +57,7 @@ class Links:
 
     def at(self, places: Ints) -> tuple[Link, ...]:
         """The links at some places in these arrays."""
-        columns = (self.nodes, self.risks, self.branch_risks, self.leaves, self.thresholds)
-        return tuple(map(Link, *(column[places].tolist() for column in columns)))
+        return tuple(map(Link, *(column[places].tolist() for column in self)))
 
 
 @dataclass(frozen=True)

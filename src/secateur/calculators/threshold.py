@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from secateur.calculators.branch import CountedNode, count_nodes
-from secateur.calculators.document import Block, Document, Heading, Line, Paragraph, Piece, Table, formula
+from secateur.calculators.counts import CountedNode, count_nodes
+from secateur.calculators.document import Block, Document, Heading, Line, Paragraph, Piece, Tabular, formula
 from secateur.data.exact import exact_fields, format_exact, to_count, to_fraction, to_list, to_nonnegative
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError, check_choice, option
 
 READINGS = {"count": "error counts", "rate": "error rates", "cost": "costs"}
 
@@ -116,7 +116,7 @@ class Threshold(Document):
                 [row.alpha, self._cost(row.branch_cost), self._cost(row.leaf_cost), row.cheaper]
                 for row in map(self._compare, self.alphas)
             ]
-            yield Table([(formula("alpha"), f" ({self.unit})"), "branch", "leaf", "cheaper"], rows)
+            yield Tabular([(formula("alpha"), f" ({self.unit})"), "branch", "leaf", "cheaper"], rows)
         yield Paragraph(
             "This is a local threshold, and not necessarily a breakpoint of the pruning path: a weaker link "
             "inside or above the branch may go first. It describes the training data, not new rows."
@@ -131,13 +131,9 @@ class Threshold(Document):
         if self.nodes:
             names = ["t", *(f"leaf {number}" for number in range(1, self.leaves + 1))]
             yield Paragraph("Each node predicts the class of least cost.")
-            yield Table(
-                ["node", *self.nodes[0].counts, "predicts", "risk"],
-                [
-                    [name, *node.counts.values(), node.prediction, node.risk]
-                    for name, node in zip(names, self.nodes, strict=True)
-                ],
-            )
+            nodes = zip(names, self.nodes, strict=True)
+            rows: list[list[Line]] = [[name, *x.counts.values(), x.prediction, x.risk] for name, x in nodes]
+            yield Tabular(["node", *self.nodes[0].counts, "predicts", "risk"], rows)
         divided = f", and divided by n = {self.n}" if self.n and self.given_unit != "rate" else ""
         yield Paragraph(f"The risks are read as {READINGS[self.given_unit]}{divided}.")
         if len(self.terms) > 1 and self.subtree_risk is not None:
@@ -210,8 +206,8 @@ def threshold(
     two_risks = leaf_risk is not None or subtree_risk is not None
     if two_risks + (difference is not None) + (counts is not None) != 1:
         raise InputError(
-            "Describe the branch in exactly one way: by its two risks (--leaf-risk 9 --subtree-risk 4 --leaves 4), "
-            "by their difference (--difference), or by the class counts of its leaves (--counts)."
+            f"Describe the branch in exactly one way: by {option('leaf_risk')} and {option('subtree_risk')}, by their "
+            f"{option('difference')}, or by the class {option('counts')} of its leaves."
         )
     if counts is None and (costs or classes is not None):
         raise InputError("Costs and classes apply only to class counts. Give counts, or leave them out.")
@@ -219,7 +215,7 @@ def threshold(
     if counts is not None:
         nodes = count_nodes(counts, classes, costs)
         if unit == "rate":
-            raise InputError("Class counts are not rates. Leave out unit, and give n to get a rate.")
+            raise InputError(f"Class counts are not rates. For a rate, give {option('n')} and no {option('unit')}.")
         risks, unit = [node.risk for node in nodes], "cost" if costs else unit or "count"
     elif difference is not None:
         risks = [to_fraction(difference, "The risk difference")]
@@ -259,7 +255,7 @@ def threshold(
 def _leaf_count(leaves: object, listed: int | None) -> int:
     size = listed if leaves is None else to_count(leaves, "The number of leaves")
     if size is None:
-        raise InputError("The number of leaves is missing. Give leaves (--leaves), or one risk for each leaf.")
+        raise InputError(f"The number of leaves is missing. Give {option('leaves')}, or one risk for each leaf.")
     if listed is not None and size != listed:
         raise InputError(f"leaves is {size}, but {listed} are listed. Correct the list, or leave out leaves.")
     if size == 1:
@@ -276,6 +272,6 @@ def _checked_unit(unit: str | None, risks: list[Fraction], rows: int | None) -> 
     if limit is not None and largest > limit:
         raise InputError(
             f"An error {unit} of {format_exact(largest)} is above its limit of {limit}. "
-            "Correct it, or set unit to cost if the risks are costs."
+            f"Correct it, or use {option('unit', 'cost')} if the risks are costs."
         )
     return unit

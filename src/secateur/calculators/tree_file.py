@@ -10,13 +10,14 @@ from typing import Any
 import yaml
 
 from secateur.calculators.crossings import Crossings, crossings
-from secateur.errors import InputError
+from secateur.errors import InputError, either
+from secateur.formatting import count
 from secateur.measure.tree import Tree
 
 MAX_BYTES = 10 << 20
 MAX_NESTING = 500  # of lists and mappings, of which a level of the tree takes two
 MAX_ALIASED = 100_000  # values that aliases may add
-_TOO_DEEP = f"it is nested beyond the limit of {MAX_NESTING // 2} levels. Use Tree.from_dict for a deeper tree."
+_TOO_DEEP = f"nested beyond the limit of {MAX_NESTING // 2} levels"
 _MODEL_MARK = re.compile(rb'"format"\s*:\s*"secateur"')
 _MARK_WITHIN = 4096
 
@@ -33,9 +34,9 @@ def read_tree(path: str | os.PathLike[str], costs: object = None) -> Tree | Cros
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the file's path.") from error
     try:
         if is_model_file(path):
-            raise InputError("it is a saved model. Open it with sc.load.")
+            raise InputError(f"it is a saved model. Open it with {either('sc.load', '`secateur show`')}.")
         if len(content) > MAX_BYTES:
-            raise InputError(f"it is over the limit of {MAX_BYTES >> 20} MB for a typed tree. Use Tree.from_dict.")
+            raise _too_large(f"over the limit of {MAX_BYTES >> 20} MB")
         document = _parse(content)
         if not document:
             raise InputError("it is empty. Type the root's risk and children into it.")
@@ -46,6 +47,10 @@ def read_tree(path: str | os.PathLike[str], costs: object = None) -> Tree | Cros
         return crossings([_as_pair(entry, number) for number, entry in enumerate(document, 1)])
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from None
+
+
+def _too_large(how: str) -> InputError:
+    return InputError(f"it is {how} for a typed tree. {either('Use Tree.from_dict', 'Summarise its lower branches')}.")
 
 
 def is_model_file(path: str | os.PathLike[str]) -> bool:
@@ -74,14 +79,14 @@ def _parse(content: bytes) -> Any:
     try:
         document = json.loads(content, parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_unique)
     except RecursionError:
-        raise InputError(_TOO_DEEP) from None
+        raise _too_large(_TOO_DEEP) from None
     except (json.JSONDecodeError, UnicodeError):
         return _parse_yaml(content)
     level = [document]
     for _ in range(MAX_NESTING):
         level = [x for y in level if isinstance(y, dict | list) for x in (y.values() if isinstance(y, dict) else y)]
     if any(isinstance(value, dict | list) for value in level):
-        raise InputError(_TOO_DEEP)
+        raise _too_large(_TOO_DEEP)
     return document
 
 
@@ -106,7 +111,7 @@ def _parse_yaml(content: bytes) -> Any:
         raise InputError(f"line {builder.line}: {error}") from None
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may meet its own limit first
-            raise InputError(_TOO_DEEP) from None
+            raise _too_large(_TOO_DEEP) from None
         line = error.problem_mark.line if error.problem_mark else 0
         typed = b"".join(content.splitlines()[line : line + 1])
         if b"\t" in typed:
@@ -158,7 +163,7 @@ class _Builder:
             self._repeat(str(event.anchor))
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(self.open) > MAX_NESTING:
-                raise InputError(_TOO_DEEP)
+                raise _too_large(_TOO_DEEP)
             self.anchors.pop(str(event.anchor or ""), None)
             self.open.append(_Collection(event))
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -184,7 +189,7 @@ class _Builder:
         value, size = self.anchors[anchor]
         self.aliased += size
         if self.aliased > MAX_ALIASED:
-            raise InputError(f"aliases add more than the limit of {MAX_ALIASED:,} values. Use summaries instead.")
+            raise InputError(f"aliases add more than the limit of {count(MAX_ALIASED, 'value')}. Use summaries.")
         self._add(value, size)
 
     def _check_comma(self, event: Any, top: _Collection) -> None:

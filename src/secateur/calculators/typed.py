@@ -2,23 +2,27 @@
 
 import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from secateur.calculators.counts import Counts
-from secateur.calculators.typed_counts import Prices, read_classes, read_counts
+from secateur.calculators.counts import CostTable, Counts, count_classes, name_classes
 from secateur.data.exact import format_exact, to_count, to_list, to_nonnegative
 from secateur.errors import InputError, suggestion
+from secateur.formatting import whole
+from secateur.kernels.sums import FIRST_CLASS, ROWS, WEIGHT
 from secateur.measure.checks import MAX_TYPED_LEAVES, check_tree, is_unicode
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
+from secateur.tasks.classification import MAX_CLASSES, Classification, ClassOutcome
 from secateur.tree.structure import Structure
 
 MAX_NODES = 5_000_000
+MAX_COUNT = 10**12
+MAX_CELLS = 10_000_000  # nodes x classes
 KEYS = ("name", "risk", "counts", "children", "leaves")
 ROOT_KEYS = (*KEYS, "costs", "classes")
 NUMBER_WORDS = (
@@ -43,7 +47,7 @@ def tree_from_dict(root: Mapping[str, Any], costs: object = None, classes: objec
         raise InputError(f"A tree cannot be {reprlib.repr(root)}. Give its root as a mapping, with risk and children.")
     _check_size(root)
     classes = root.get("classes") if classes is None else classes
-    nodes = _Nodes(None if classes is None else read_classes(to_list(classes, "classes")))
+    nodes = _Nodes(None if classes is None else _read_classes(to_list(classes, "classes")))
     waiting: list[tuple[object, int]] = [(root, -1)]
     while waiting:
         children = nodes.add(*waiting.pop())
@@ -84,7 +88,17 @@ def _check_size(root: Mapping[str, Any]) -> None:
         else:
             total += size
         if total > MAX_NODES:
-            raise InputError(f"The tree is over the limit of {MAX_NODES:,} nodes. Summarise its lower branches.")
+            raise InputError(f"The tree is over the limit of {whole(MAX_NODES)} nodes. Summarise its lower branches.")
+
+
+def _read_classes(given: Collection[object]) -> list[str]:
+    """The names of some classes, as text that a model file can hold."""
+    if len(given) > MAX_CLASSES:
+        raise InputError(f"There are more than the limit of {MAX_CLASSES} classes. Give risks in place of counts.")
+    for label in given:
+        if isinstance(label, str) and not is_unicode(label):
+            raise InputError(f"A class cannot be called {reprlib.repr(label)}. Give valid Unicode text.")
+    return name_classes(given)
 
 
 def _as_mapping(child: object) -> Mapping[Any, object]:
@@ -145,7 +159,11 @@ class _Nodes:
             raise InputError("there are both a risk and counts. Give one of them.")
         self.risks.append(None if risk is None else to_nonnegative(risk, "the risk"))
         if counts is not None:
-            self.counts[node] = read_counts(counts, self.classes)
+            if isinstance(counts, Mapping):
+                _read_classes(counts)
+            self.counts[node] = count_classes(counts, self.classes)
+            if sum(self.counts[node].values()) > MAX_COUNT:
+                raise InputError(f"the counts must add up to at most {whole(MAX_COUNT)}. Correct them.")
         children = _children(given)
         if leaves is not None:
             if children or risk is None or not node or isinstance(leaves, Mapping | list | tuple):
@@ -161,19 +179,14 @@ class _Nodes:
         parent, n = np.array(self.parent, np.int32), len(self.parent)
         inner = np.bincount(parent[1:], minlength=n) > 0
         if int((~inner).sum()) + sum(width - 1 for width in self.widths.values()) > MAX_TYPED_LEAVES:
-            raise InputError(f"The tree is over the limit of {MAX_TYPED_LEAVES:,} leaves. Check its summaries.")
+            raise InputError(f"The tree is over the limit of {whole(MAX_TYPED_LEAVES)} leaves. Check its summaries.")
         widths = np.ones(n, np.int64)
         widths[list(self.widths)] = list(self.widths.values())
         for node in np.flatnonzero(np.bincount(parent[1:], widths[1:], n) == 1).tolist():
             raise self.error(node, "there is a single child. Give two or more, or none.")
-        outcome = sums = None
+        outcome = statistics = None
         if self.counts:
-            prices = Prices(self.classes or [label for counts in self.counts.values() for label in counts], costs, n)
-            self._add_up_counts()
-            for node, counts in self.counts.items():
-                self.risks[node] = prices.decide(counts)[1]
-            if len(self.counts) == n:
-                outcome, sums = prices.outcome_and_sums([self.counts[node] for node in range(n)])
+            outcome, statistics = self._apply_costs(costs)
         elif costs is not None or self.classes is not None:
             raise InputError("Costs and classes apply only to class counts. Give counts, or leave them out.")
         for node in (node for node in range(n) if self.risks[node] is None):
@@ -183,7 +196,27 @@ class _Nodes:
             names[node] = f"below {names[parent[node]]}"
         risk = np.fromiter(self.risks, object, n)
         structure = Structure(parent, names=tuple(names), widths=widths if self.widths else None)
-        return Tree(structure, risk, outcome, None if sums is None else Statistics(sums))
+        return Tree(structure, risk, outcome, statistics)
+
+    def _apply_costs(self, costs: object) -> tuple[ClassOutcome, Statistics] | tuple[None, None]:
+        """Work out the risk of each node with counts. If all have them, return them as a fitted tree holds them."""
+        n = len(self.parent)
+        table = CostTable(self.classes or [label for counts in self.counts.values() for label in counts], costs)
+        if len(table.classes) > MAX_CLASSES or len(table.classes) * n > MAX_CELLS:
+            raise InputError(
+                f"The tree has {whole(len(table.classes))} classes, and the limits are {MAX_CLASSES} classes and "
+                f"{whole(MAX_CELLS)} nodes x classes. Give risks in place of counts."
+            )
+        task = Classification("counts", {pair: float(cost) for pair, cost in table.costs.items()} or None)
+        self._add_up_counts()
+        for node, counts in self.counts.items():
+            self.risks[node] = table.decide(counts)[1]
+        if len(self.counts) < n:
+            return None, None
+        sums = np.zeros((n, FIRST_CLASS + len(table.classes)))
+        sums[:, FIRST_CLASS:] = [[self.counts[node].get(label, 0) for label in table.classes] for node in range(n)]
+        sums[:, ROWS] = sums[:, WEIGHT] = sums[:, FIRST_CLASS:].sum(axis=1)
+        return ClassOutcome(task, table.classes, sums[0, FIRST_CLASS:].copy()), Statistics(sums)
 
     def _add_up_counts(self) -> None:
         """Check each node's counts against its children's, which also stand in for counts that were left out."""

@@ -30,8 +30,7 @@ def to_dot(tree: Tree | Fit) -> str:
     ]
     edges = [""] * tree.n_nodes
     for node, summary in enumerate(node_summaries(tree)):
-        parts = ([plain(tree.structure.names[node])] if tree.structure.names else []) + summary.split("  (", 1)
-        parts[-1] = parts[-1].removesuffix(")") if "  (" in summary else parts[-1]
+        parts = [*([plain(tree.structure.names[node])] if tree.structure.names else []), *summary]
         if tree.rules is not None and not tree.is_leaf[node]:
             split = split_at(tree.structure, node)
             question = replace(split.questions[0], missing=split.missing_side)

@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import Formatter
 
+from secateur.formatting import format_decimals, format_round, significant
+
 INK, MUTED, RULE = "#1B1F24", "#57606A", "#8C959F"
 CHART_INCHES = (7.0, 4.4)
 # Tried, where they are installed, for letters that the user's own font lacks.
@@ -27,14 +29,14 @@ class EvenDecimals(Formatter):
     """Tick labels with one number of decimals, and no offset or multiplier in a corner for the reader to apply."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:,.10g}"
+        return format_round(x)
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
-        rounded = [Decimal(f"{value:.12g}").normalize() for value in values]
+        rounded = [Decimal(significant(value, 12)).normalize() for value in values]
         if not 1e-4 <= max(map(abs, values), default=0) < 1e9:
             return [f"{value:e}".replace("+", "") if value else "0" for value in rounded]
-        decimals = max(len(f"{value:.12f}".rstrip("0").partition(".")[2]) for value in rounded)
-        return [f"{value:z,.{decimals}f}" for value in values]
+        decimals = max(len(format_decimals(float(value), 12).rstrip("0").partition(".")[2]) for value in rounded)
+        return [format_decimals(value, decimals) for value in values]
 
 
 @cache

@@ -1,9 +1,16 @@
 """A certificate in words, and as JSON-ready values."""
 
-from decimal import ROUND_FLOOR, Context
 from typing import Any
 
-from secateur.formatting import count, round_up
+from secateur.formatting import (
+    count,
+    format_confidence,
+    format_number,
+    format_share,
+    round_up,
+    significant,
+    whole,
+)
 from secateur.selection.certificate import Certificate
 
 TREATMENTS = {
@@ -41,10 +48,15 @@ def sentences(found: Certificate) -> list[str]:
     return [*_verdict(found), *_claims(found), *_cautions(found)]
 
 
+def target_phrase(found: Certificate, name: str) -> str:
+    """One of the targets that were asked for."""
+    return f"{TARGET_NAMES[name]} at most {significant(found.targets[name])}"
+
+
 def _verdict(found: Certificate) -> list[str]:
     if not found.targets:
         return []
-    wanted = " and ".join(f"{TARGET_NAMES[name]} at most {found.targets[name]:g}" for name in found.reached)
+    wanted = " and ".join(target_phrase(found, name) for name in found.reached)
     if found.certified:
         return [f"Certified to have {wanted}."]
     reached = " and ".join(map(round_up, found.reached.values()))
@@ -57,17 +69,16 @@ def _verdict(found: Certificate) -> list[str]:
 
 
 def _claims(found: Certificate) -> list[str]:
-    # Rounding never turns a high confidence into certainty.
-    percent = Context(6, ROUND_FLOOR).create_decimal(repr(min(round(100 * found.confidence, 10), 99.9999)))
     basis = {"groups": ", averaged over groups,", "importance": ", weighted by importance,"}.get(found.treatment, "")
     basis = ", under the declared priors," if found.priors else basis
     claim = (
-        f"With {percent.normalize():f}% confidence, this {found.tree.n_leaves:,}-leaf tree's true {found.loss}"
-        f"{basis} is at most {round_up(found.risk_bound)} (it was {found.validation_risk:.4g} on "
-        f"{count(found.n, f'held-out {found.units[:-1]}')})"
+        f"With {format_confidence(found.confidence)} confidence, this {whole(found.tree.n_leaves)}-leaf tree's true "
+        f"{found.loss}{basis} is at most {round_up(found.risk_bound)} (it was {format_number(found.validation_risk)} "
+        f"on {count(found.n, f'held-out {found.units[:-1]}')})"
     )
     if (subtrees := len(found.validation_risks)) > 1:
-        claim += f", and is within {round_up(found.regret_bound)} of the best of the {subtrees:,} subtrees on the path"
+        claim += f", and is within {round_up(found.regret_bound)} of the best of the {whole(subtrees)} subtrees"
+        claim += " on the path"
     rates = [
         f"its false-{name} rate is at most {round_up(bound)}"
         for name, bound in (("negative", found.false_negative_bound), ("positive", found.false_positive_bound))
@@ -82,15 +93,16 @@ def _cautions(found: Certificate) -> list[str]:
     if found.capped_share is not None:
         rows = "observations" if found.treatment == "frequency" else "rows"
         said.append(
-            f"This covers the capped loss only: {found.capped_share:.1%} of the held-out {rows} reached the cap, "
-            "and the uncapped loss may be higher."
+            f"This covers the capped loss only: {format_share(found.capped_share)} of the held-out {rows} reached "
+            "the cap, and the uncapped loss may be higher."
         )
     if found.risk_bound >= found.loss_bound:
         said.append("The bound on the risk is the loss's own limit, so it says nothing.")
     if found.rows_needed is not None:
         said.append(
-            f"The guarantee is too wide to tell the tree from the root, which it beat by {found.gain_over_root:.3g}"
-            f"; that would take about {found.rows_needed:,} held-out {found.units}."
+            f"The guarantee is too wide to tell the tree from the root, which it beat by "
+            f"{format_number(found.gain_over_root, 3)}; that would take about {whole(found.rows_needed)} held-out "
+            f"{found.units}."
         )
     elif found.tree.n_leaves > 1 and found.gain_over_root <= 0:
         said.append(f"On these {found.units} the tree did no better than the root.")
@@ -110,7 +122,11 @@ def certificate_facts(found: Certificate) -> dict[str, Any]:
     return {"leaves": found.tree.n_leaves, **facts, "statement": " ".join(sentences(found))}
 
 
+def method_note(found: Certificate) -> str:
+    """The guarantee's method and its assumptions."""
+    return f"Method: {found.method} ({found.inequality}). Assumed: {' '.join(assumptions(found))}"
+
+
 def certificate_text(found: Certificate) -> str:
     """The guarantee, its method and its assumptions."""
-    method = f"Method: {found.method} ({found.inequality}). Assumed: {' '.join(assumptions(found))}"
-    return f"{' '.join(sentences(found))}\n{method}"
+    return f"{' '.join(sentences(found))}\n{method_note(found)}"

@@ -2,7 +2,7 @@
 
 import io
 import re
-from typing import Any
+from functools import partial
 
 import matplotlib.style
 import numpy as np
@@ -10,9 +10,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from secateur.present.canvas import detached_axes, figure_of, text_kept
-from secateur.present.diagram import PALETTE
 from secateur.present.plots import colour_by_hazard, draw_curves, plot_path
 from secateur.present.stops import At, Stops
+from secateur.present.view import PALETTE
 
 INCHES = (6.4, 4.0)
 CURVE_POINTS = 40
@@ -22,19 +22,14 @@ def path_chart(stops: Stops) -> str:
     """Loss along the path, with a band at the slider's subtree. Only the certified subtree shows a bound."""
     with matplotlib.style.context("default"):
         ax = plot_path(stops.fit, detached_axes(INCHES), all_bounds=False)
-        band: dict[str, Any] = {
-            "color": PALETTE[1],
-            "alpha": 0.35,
-            "linewidth": 8,
-            "zorder": 0.8,
-            "solid_capstyle": "butt",
-        }
-        return _svg(ax, {ax.axvline(size, **band): stops.at([stop]) for stop, size in enumerate(stops.sizes)})
+        band = partial(ax.axvline, color=PALETTE[1], alpha=0.35, linewidth=8, zorder=0.8, solid_capstyle="butt")
+        return _svg(ax, {band(size): stops.at([stop]) for stop, size in enumerate(stops.sizes)})
 
 
 def survival_chart(stops: Stops) -> str:
     """The Kaplan-Meier curve of every end of the drawing, at every stop."""
-    diagram, nodes = stops.diagram, np.flatnonzero(stops.below.any(axis=0)).tolist()
+    diagram = stops.diagram
+    nodes = np.flatnonzero(stops.below.any(axis=0)).tolist()
     with matplotlib.style.context("default"):
         ax = detached_axes(INCHES)
         lines = draw_curves(ax, [diagram.as_leaves[node] for node in nodes], CURVE_POINTS)

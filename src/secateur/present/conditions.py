@@ -1,8 +1,9 @@
 """A split's conditions in words."""
 
-from secateur.data.cells import Label
-from secateur.data.schema import TIME_KINDS, Column
-from secateur.formatting import plain
+from typing import NamedTuple
+
+from secateur.data.schema import TIME_KINDS, Column, Label
+from secateur.formatting import plain, shortest, significant, whole
 from secateur.kernels.layout import LEFT, RIGHT
 from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question, split_at
@@ -10,43 +11,68 @@ from secateur.tree.conditions import Question, split_at
 LEVELS_SHOWN = 8
 
 
+class Branch(NamedTuple):
+    """The condition that leads to a node, in parts so that it can be set on several lines."""
+
+    subject: str
+    sign: str = ""
+    operand: str = ""
+    or_missing: bool = False  # the condition says that missing values come this way
+    takes_missing: bool = False  # they do, whether it says so or not
+
+    @property
+    def test(self) -> str:
+        """All but the subject, as a drawing has it."""
+        return str(self._replace(subject="", sign="≥" if self.sign == ">=" else self.sign))
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.subject, self.sign, self.operand, "or missing" * self.or_missing]))
+
+
 def format_threshold(column: Column, threshold: float, digits: int) -> str:
     """A threshold with enough digits to route every training row as the tree does."""
     if column.kind in TIME_KINDS:
         return str(column.moment(threshold))
-    return repr(float(f"{threshold:.{digits}g}")).removesuffix(".0")
+    return shortest(float(significant(threshold, digits)))
 
 
-def format_levels(column: Column, levels: tuple[Label, ...], most: int | None = LEVELS_SHOWN) -> str:
-    """The statement that a column has one of these levels, naming at `most` so many."""
-    name, labels = plain(column.name), [plain(level) for level in levels]
+def among_levels(column: Column, levels: tuple[Label, ...], most: int | None) -> Branch:
+    """The condition that a column has one of these levels, naming at `most` so many."""
+    labels = [plain(level) for level in levels]
     if len(labels) == 1:
-        return f"{name} = {labels[0]}"
+        return Branch(plain(column.name), "=", labels[0])
     labels = [f'"{label}"' if "," in label or not label.strip() else label for label in labels]
     if most is not None and len(labels) > most + 1:
-        labels[most:] = [f"and {len(labels) - most:,} more"]
-    return f"{name} in {{{', '.join(labels)}}}"
+        labels[most:] = [f"and {whole(len(labels) - most)} more"]
+    return Branch(plain(column.name), "in", f"{{{', '.join(labels)}}}")
+
+
+def _branch(question: Question, side: int, most: int | None) -> Branch:
+    column = question.column
+    or_missing = question.missing == side
+    if question.asks_presence or (question.threshold is None and not all(question.levels)):
+        return Branch(plain(column.name), "is" if or_missing else "is not", "missing")
+    if question.threshold is None:
+        return among_levels(column, question.levels[side], most)._replace(or_missing=or_missing)
+    cut = format_threshold(column, question.threshold, question.digits)
+    return Branch(plain(column.name), "<" if question.below == side else ">=", cut, or_missing)
 
 
 def describe(question: Question, side: int, most: int | None = LEVELS_SHOWN) -> str:
     """What is true of the rows that a question sends to one side."""
-    column, name = question.column, plain(question.column.name)
-    takes_missing = question.missing == side
-    if question.asks_presence or (question.threshold is None and not all(question.levels)):
-        return f"{name} is missing" if takes_missing else f"{name} is not missing"
-    if question.threshold is None:
-        condition = format_levels(column, question.levels[side], most)
-    else:
-        cut = format_threshold(column, question.threshold, question.digits)
-        condition = f"{name} {'<' if question.below == side else '>='} {cut}"
-    return f"{condition} or missing" if takes_missing else condition
+    return str(_branch(question, side, most))
 
 
-def conditions(tree: Tree, most: int | None = None) -> list[str]:
-    """For each node, what its parent's first question says of its rows; the root's is "root"."""
-    described = ["root"] + [""] * (tree.n_nodes - 1)
+def branches(tree: Tree, most: int | None = LEVELS_SHOWN, root: str = "root") -> list[Branch]:
+    """For each node, what its parent's first question says of its rows; in a typed tree, its name."""
+    if tree.rules is None:
+        numbers = range(tree.n_nodes) if tree.structure.source is None else tree.structure.source
+        return [Branch(plain(name)) for name in tree.structure.names or [f"node {node}" for node in numbers]]
+    found = [Branch(root)] * tree.n_nodes
     for node, right in enumerate(tree.right.tolist()):
         if right >= 0:
-            question = split_at(tree.structure, node).questions[0]
-            described[node + 1], described[right] = (describe(question, side, most) for side in (LEFT, RIGHT))
-    return described
+            split = split_at(tree.structure, node)
+            for side, child in ((LEFT, node + 1), (RIGHT, right)):
+                branch = _branch(split.questions[0], side, most)
+                found[child] = branch._replace(takes_missing=split.missing_side == side)
+    return found

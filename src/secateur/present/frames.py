@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from secateur.formatting import count, format_confidence
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.leaves import is_grouped, leaf_figures
 from secateur.measure.tree import Tree
-from secateur.present.conditions import conditions
+from secateur.present.conditions import branches
 from secateur.present.leaf_rules import leaf_rules
 
 COLUMNS = (
@@ -27,7 +28,7 @@ def node_table(tree: Tree) -> pd.DataFrame:
             "weight": None if sums is None else sums[:, WEIGHT],
             "risk": tree.risk,
             "prediction": None if sums is None else tree.predictions,
-            "condition": tree.structure.names if tree.rules is None else conditions(tree),
+            "condition": tree.structure.names if tree.rules is None else [str(x) for x in branches(tree, None)],
             "leaf": tree.is_leaf,
         }
     )
@@ -43,19 +44,26 @@ def leaf_table(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
     figures are shares of `class`: the second of two, or else the leaf's `prediction`. `also_missing` names the
     columns whose missing values come to this leaf by default, beyond what `rule` says.
     """
+    table = described_leaves(tree, confidence)
+    table["interval"] = table["method"].where(table["upper"].notna(), "none: " + table["why_none"])
+    return table[[name for name in COLUMNS if name in table]]
+
+
+def described_leaves(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
+    """The leaves' figures with their words: the `method` of an interval, and `why_none` for a leaf that lacks one."""
     table = leaf_figures(tree, confidence)
     table["rule"], table["also_missing"] = zip(*leaf_rules(tree), strict=True)
     table["basis"] = np.where(table["held"], "held-out", "training")
     grouped = is_grouped(tree) or tree.provenance.design.copies
-    unkept = f"none: this tree does not record how its {'groups' if grouped else 'weights'} vary"
-    why = np.where(table["known"], f"none: too few {'groups' if grouped else 'rows'}", unkept)
+    unkept = f"this tree does not record how its {'groups' if grouped else 'weights'} vary"
+    table["why_none"] = np.where(table["known"], f"too few {'groups' if grouped else 'rows'}", unkept)
     adjusted = table["method"] + (", cluster-robust" if grouped else ", weight-robust")
     unadjusted = np.where(table["exact"], "exact ", "") + table["method"]
-    method = f"{float(confidence) * 100:.10g}% " + adjusted.where(table["robust"], unadjusted)
-    table["interval"] = np.where(table["upper"].isna(), why, method)
-    return table[[name for name in COLUMNS if name in table]]
+    table["method"] = f"{format_confidence(confidence)} " + adjusted.where(table["robust"], unadjusted)
+    return table
 
 
 def stand_in_note(tree: Tree) -> str:
     """Why a leaf of a tree that has held-out rows shows training figures, as the end of a sentence."""
-    return f"the leaf has no held-out row, or its held-out figures could give away fewer than {tree.min_rows:,} rows."
+    fewest = count(tree.min_rows, "row")
+    return f"the leaf has no held-out row, or its held-out figures could give away fewer than {fewest}."

@@ -8,7 +8,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from secateur.present.canvas import INK, MUTED, RULE, font_families, wrap
-from secateur.present.diagram import ABOVE, BELOW, MISSING_NOTE, Branch, Card, Diagram
+from secateur.present.conditions import Branch
+from secateur.present.diagram import MISSING_NOTE, Diagram
+from secateur.present.view import ABOVE, BELOW, Card
 from secateur.present.wording import shorten
 
 FONT, LINE, GAP = 8.5, 11.5, 10.0
@@ -70,10 +72,10 @@ def _condition(branch: Branch, width: int) -> list[str]:
 def _run_on(branch: Branch) -> list[str]:
     """A condition on as few lines as will stand over a box, never broken between a sign and its number."""
     joined = f"{branch.subject} {branch.test}".strip()
-    first = joined.removesuffix(" or missing")
+    first = f"{branch.subject} {branch._replace(or_missing=False).test}".strip()
     if len(first) <= 22:
         return [joined] if len(joined) <= 22 else [first, "or missing"]
-    return wrap(joined, 24, 8) if branch.test.startswith("in {") else _condition(branch, 24)
+    return wrap(joined, 24, 8) if branch.sign == "in" else _condition(branch, 24)
 
 
 def _short(text: str) -> str:
@@ -193,17 +195,20 @@ def sideways(diagram: Diagram, tags: dict[int, str]) -> Scene:
 
 def add_key(scene: Scene, diagram: Diagram, remark: str) -> None:
     """Write under a picture what its colours and rings mean."""
-    entries = [("", diagram.heading), *diagram.swatches, ("ring", MISSING_NOTE if diagram.marks_missing else "")]
-    x, y, limit = 0.0, scene.height + 1.8 * LINE, max(scene.width, 300.0)
-    for mark, whole in [*entries, ("", diagram.surrogate_note), ("", remark)]:
-        for text in wrap(whole, 90, 1):
-            indent, bold = 11.0 if mark else 0.0, whole == diagram.heading and not mark
+    entries = [("bold", diagram.heading), *diagram.swatches, ("ring", MISSING_NOTE if diagram.marks_missing else "")]
+    limit = max(scene.width, 300.0)
+    x, y = 0.0, scene.height + 1.8 * LINE
+    for mark, entry in [*entries, ("", diagram.surrogate_note), ("", remark)]:
+        for text in wrap(entry, 90, 1):
+            bold = mark == "bold"
+            indent = 11.0 if mark and not bold else 0.0
             width = indent + measure(text, bold=bold)
             if x and x + width > limit:
                 x, y = 0.0, y + LINE + 2
             if mark == "ring":
                 scene.rings.append((x + 4, y))
-            elif mark:
+            elif indent:
                 scene.bars.append((x, y - 4, 8, 8, mark))
             scene.words.append(Words(x + indent, y, text, bold=bold, colour=INK if bold else MUTED))
-            scene.width, scene.height, x = max(scene.width, x + width), y + LINE / 2, x + width + GAP
+            scene.width, scene.height = max(scene.width, x + width), y + LINE / 2
+            x += width + GAP

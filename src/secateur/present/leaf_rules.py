@@ -8,7 +8,7 @@ from secateur.data.schema import Column, Label
 from secateur.formatting import plain
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.measure.tree import Tree
-from secateur.present.conditions import format_levels, format_threshold
+from secateur.present.conditions import among_levels, format_threshold
 from secateur.tree.conditions import Split, split_at
 
 SURROGATE_NOTE = " [for rows that have these values; surrogates place the rest]"
@@ -26,7 +26,8 @@ class _Reach:
     learnt: bool = False  # whether a split on the way chose a side for missing values from training rows
 
     def narrowed(self, split: Split, side: int) -> "_Reach":
-        question, missing = split.questions[0], self.missing and split.missing_side == side
+        question = split.questions[0]
+        missing = self.missing and split.missing_side == side
         reach = replace(self, missing=missing, learnt=self.learnt or question.missing != UNDECIDED)
         if question.threshold is None:
             takes_rest = len(split.questions) == 1 and split.fallback == side
@@ -38,26 +39,26 @@ class _Reach:
         return replace(reach, low=max(bound, self.low))
 
     @cached_property
-    def clause(self) -> str:
-        """Empty if every value gets this far."""
-        column, name = self.column, plain(self.column.name)
+    def values(self) -> str | None:
+        """The condition on values that are not missing: empty if all get this far, and None if none does."""
+        column = self.column
         if (column.levels and not self.levels) or (self.high is not None and self.high[0] <= self.low[0]):
-            return f"{name} is missing" if self.missing else f"{name} in {{}}"
-        low = format_threshold(column, *self.low) if self.low[0] > -math.inf else ""
+            return None
         if len(self.levels) < len(column.levels):
-            values = format_levels(column, self.levels, None)
-        elif self.high is not None:
-            values = f"{low and f'{low} <= '}{name} < {format_threshold(column, *self.high)}"
-        elif low:
-            values = f"{name} >= {low}"
-        else:
-            return "" if self.missing else f"{name} is not missing"
-        return f"({values} or missing)" if self.missing and self.learnt else values
+            return str(among_levels(column, self.levels, None))
+        low = format_threshold(column, *self.low) if self.low[0] > -math.inf else ""
+        if self.high is not None:
+            return f"{low and f'{low} <= '}{plain(column.name)} < {format_threshold(column, *self.high)}"
+        return low and f"{plain(column.name)} >= {low}"
 
-    @property
-    def missing_unsaid(self) -> bool:
-        """Whether missing values get this far although the clause does not say so."""
-        return self.missing and not self.learnt and self.clause not in ("", f"{plain(self.column.name)} is missing")
+    def clause(self, alone: bool) -> str:
+        """The whole condition, for a column that has one. Beside other clauses, an "or" needs brackets."""
+        name = plain(self.column.name)
+        if self.values is None:
+            return f"{name} is missing" if self.missing else f"{name} in {{}}"
+        if self.values and self.missing and self.learnt:
+            return f"{self.values} or missing" if alone else f"({self.values} or missing)"
+        return self.values or f"{name} is not missing"
 
 
 def leaf_rules(tree: Tree) -> list[tuple[str, str]]:
@@ -70,11 +71,9 @@ def leaf_rules(tree: Tree) -> list[tuple[str, str]]:
     while waiting:
         node, reaches, by_surrogates = waiting.pop()
         if tree.is_leaf[node]:
-            clauses = [reach.clause for reach in reaches.values() if reach.clause]
-            rule = " and ".join(clauses) or "all rows"
-            if len(clauses) == 1 and rule.startswith("(") and rule.endswith(" or missing)"):
-                rule = rule[1:-1]
-            unsaid = ", ".join(plain(name) for name, reach in reaches.items() if reach.missing_unsaid)
+            limited = [reach for reach in reaches.values() if reach.values != "" or not reach.missing]
+            rule = " and ".join(reach.clause(len(limited) == 1) for reach in limited) or "all rows"
+            unsaid = ", ".join(plain(x.column.name) for x in limited if x.values and x.missing and not x.learnt)
             rules.append((rule + SURROGATE_NOTE * by_surrogates, unsaid))
             continue
         split = split_at(tree.structure, node)

@@ -1,13 +1,15 @@
 """The templates, with every value escaped unless a template says otherwise."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import jinja2
 
-from secateur.present.diagram import ABOVE, BELOW, MISSING_NOTE
+from secateur.formatting import count_leaves, whole
+from secateur.present.certificate import method_note
+from secateur.present.diagram import MISSING_NOTE
 from secateur.present.summary import how_chosen, remarks, title
+from secateur.present.view import ABOVE, BELOW
 from secateur.present.wording import role, shorten
 
 
@@ -21,14 +23,9 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"ABOVE": ABOVE, "BELOW": BELOW, "MISSING_NOTE": MISSING_NOTE, "role": role}
-    environment.globals |= {"title": title, "how_chosen": how_chosen, "remarks": remarks}
-    environment.filters["shorten"] = shorten
+    environment.globals |= {"title": title, "how_chosen": how_chosen, "remarks": remarks, "method_note": method_note}
+    environment.filters |= {"shorten": shorten, "whole": whole, "count_leaves": count_leaves}
     return environment
-
-
-def asset(name: str) -> str:
-    """A style sheet or a script, to be written into a page."""
-    return (files("secateur.present") / "templates" / name).read_text(encoding="utf-8")
 
 
 def render(template: str, **values: Any) -> str:

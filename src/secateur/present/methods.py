@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from secateur.fitted import Fit
-from secateur.formatting import count, listed, plain, quote
+from secateur.formatting import count, count_leaves, listed, plain, quote, significant, whole
 from secateur.growth.settings import Growth
-from secateur.kernels.sums import MASS, MEAN, ROWS
+from secateur.kernels.sums import ROWS
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.notes import Note
-from secateur.present.certificate import TARGET_NAMES
+from secateur.present.certificate import target_phrase
 from secateur.present.summary import candidates
+from secateur.present.view import view_of
 from secateur.present.wording import risk_unit, was_selected
-from secateur.tasks.poisson import Poisson
-from secateur.tasks.survival import Survival
 
 WEIGHTS = {
     None: "Rows were weighted by {}.",
@@ -27,19 +26,17 @@ WEIGHTS = {
 def methods(fit: Fit) -> str:
     """One paragraph of plain text, for a paper or a model's documentation."""
     tree = fit.path.maximal
-    size = count(tree.n_leaves, "leaf", "leaves")
+    what = "A tree" if tree.rules is None else tree.require_sums()[0].wording.tree
     if fit.growth is None:
-        what = "A tree" if tree.outcome is None or tree.rules is None else tree.require_sums()[0].wording.tree
-        said = [f"{what} with {size} was supplied; how it was grown is not recorded."]
+        said = [f"{what} with {count_leaves(tree.n_leaves)} was supplied; how it was grown is not recorded."]
     else:
-        what = tree.require_sums()[0].wording.tree
         said = [f"{what} was grown by recursive binary splitting (CART) on {_material(tree)}."]
         said += _repeated(fit)
         said += _growth(tree, fit.growth)
         said += [str(note) for note in fit.remarks if note.kind == "binned"]
     said += [*(tree.outcome.wording.methods if tree.outcome else ()), *_design(fit)]
     said.append(
-        f"Cost-complexity pruning of the {tree.n_leaves:,}-leaf tree on {risk_unit(tree)} gave a path of "
+        f"Cost-complexity pruning of the {whole(tree.n_leaves)}-leaf tree on {risk_unit(tree)} gave a path of "
         f"{count(len(fit.path), 'subtree')}."
     )
     said += _selection(fit)
@@ -66,12 +63,12 @@ def _repeated(fit: Fit) -> Iterator[str]:
 def _material(tree: Tree) -> str:
     """The rows and the predictors that a tree was grown on."""
     outcome, sums = tree.require_sums()
-    rows, facts = count(sums[0, ROWS], "row"), []
+    facts = []
     if groups := len(tree.provenance.group_hashes):
         facts.append(count(groups, "group"))
-    if isinstance(outcome.task, Poisson | Survival) and tree.provenance.design.weights is None:
-        facts.append(count(round(sums[0, MASS] * sums[0, MEAN]), "event"))
-    rows += f" ({', '.join(facts)})" if facts else ""
+    if (events := outcome.sizes(sums).get("events")) is not None and tree.provenance.design.weights is None:
+        facts.append(count(round(events[0]), "event"))
+    rows = count(sums[0, ROWS], "row") + (f" ({', '.join(facts)})" if facts else "")
     names = listed([quote(column.name) for column in tree.schema])
     return f"{rows} and {count(len(tree.schema), 'candidate predictor')} ({names})"
 
@@ -84,23 +81,19 @@ def _intervals(tree: Tree) -> list[str]:
 
 
 def _growth(tree: Tree, growth: Growth) -> list[str]:
-    criterion = risk_unit(tree) if not tree.classes else "entropy" if growth.criterion == "entropy" else "Gini impurity"
-    depth = "no limit on depth" if growth.max_depth is None else f"a depth of at most {growth.max_depth:,}"
-    missing = (
-        "Any missing values were sent to the side of each split that fitted them better."
-        if growth.missing == "learn"
-        else "Any missing values were routed by surrogate splits."
-    )
+    view = view_of(tree)
+    depth = "no limit on depth" if growth.max_depth is None else f"a depth of at most {whole(growth.max_depth)}"
+    learnt = "sent to the side of each split that fitted them better"
     said = [
-        f"Splits were chosen to reduce {criterion}, with at least {count(growth.min_samples_split, 'row')} in a node "
-        f"to be split, at least {growth.min_samples_leaf:,} in a leaf, and {depth}.",
-        missing,
+        f"Splits were chosen to reduce {view.criterion(growth.criterion)}, with at least "
+        f"{count(growth.min_samples_split, 'row')} in a node to be split, at least {whole(growth.min_samples_leaf)} "
+        f"in a leaf, and {depth}.",
+        f"Any missing values were {learnt if growth.missing == 'learn' else 'routed by surrogate splits'}.",
     ]
     signs = {name: "fall" if sign > 0 else "rise" for name, sign in (growth.monotone or {}).items() if sign}
     if signs:
-        what = f"The probability of {quote(tree.classes[-1])}" if tree.classes else "The prediction"
         limits = listed([f"never to {way} as {quote(name)} increases" for name, way in signs.items()])
-        said.append(f"{what} was constrained {limits}.")
+        said.append(f"{view.constrained} was constrained {limits}.")
     return said
 
 
@@ -109,7 +102,7 @@ def _design(fit: Fit) -> list[str]:
     if design.weights is not None:
         said.append(WEIGHTS[design.weight_kind].format(quote(design.weights)))
     if design.weight_cap is not None:
-        said.append(f"No weight could exceed {design.weight_cap:g}.")
+        said.append(f"No weight could exceed {significant(design.weight_cap)}.")
     if design.groups is not None and fit.selection is not None:
         said.append(f"Rows that share a value of {quote(design.groups)} were kept together when rows were held out.")
     if design.copies:
@@ -118,13 +111,15 @@ def _design(fit: Fit) -> list[str]:
 
 
 def _selection(fit: Fit) -> list[str]:
-    chosen, own = fit.selection, f"{fit.tree.n_leaves:,}-leaf"
+    chosen = fit.selection
+    own = f"{whole(fit.tree.n_leaves)}-leaf"
     off = "" if fit.step is not None else ", and is not on that path"
     if chosen is None:
         return [f"The {own} tree reported here was not chosen on held-out rows{off}."]
-    subtree, rows = f"The {fit.path.n_leaves[chosen.step]:,}-leaf subtree", count(chosen.heldout_rows, "held-out row")
+    subtree = f"The {whole(fit.path.n_leaves[chosen.step])}-leaf subtree"
+    rows = count(chosen.heldout_rows, "held-out row")
     if chosen.method == "cv":
-        repeated = f", averaged over {len(chosen.choices):,} repeats" if len(chosen.choices) > 1 else ""
+        repeated = f", averaged over {whole(len(chosen.choices))} repeats" if len(chosen.choices) > 1 else ""
         rule = "the smallest within one standard error of the least" if chosen.rule == "1se" else "the one of least"
         said = f"{subtree} was chosen as {rule} loss in {chosen.folds}-fold cross-validation{repeated}."
     elif chosen.rule == "preselected":
@@ -144,7 +139,7 @@ def _holdout_rule(fit: Fit, rule: str) -> str:
         return "against declared targets" if rule == "targets" else "by least held-out loss"
     if rule != "targets":
         return f"by least held-out loss{candidates(fit)}"
-    targets = listed([f"{TARGET_NAMES[name]} at most {limit:g}" for name, limit in assessment.targets.items()])
+    targets = listed([target_phrase(assessment, name) for name in assessment.targets])
     if assessment.certified:
         return f"as the smallest{candidates(fit)} that was certified to have {targets}"
     return f"as the closest{candidates(fit)} to having {targets}"

@@ -2,16 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from secateur.fitted import Fit
-from secateur.formatting import count
 from secateur.measure.tree import Tree
-from secateur.present.diagram import Diagram, fold_by_depth, folded_note, leaves_below
-from secateur.present.markup import asset, render
+from secateur.present.diagram import Diagram
+from secateur.present.folding import MAX_DEPTH, cut_at, end_tags, fold
+from secateur.present.markup import render
 from secateur.present.path_table import rows_to_show
-from secateur.present.stops import MAX_DEPTH
-from secateur.present.summary import how_chosen, remarks, title
 from secateur.present.tables import path_grid
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
@@ -19,51 +15,32 @@ from secateur.selection.certificate import Certificate
 MAX_LEAVES, MAX_ROWS = 40, 12
 
 
-def _cell(**parts: Any) -> str:
-    return render("notebook.html", style=asset("parts.css"), **parts)
-
-
 def _drawing(tree: Tree) -> dict[str, Any]:
-    shown = fold_by_depth(tree, MAX_LEAVES)
-    shown = shown.pruned(~shown.is_leaf & (shown.depths < MAX_DEPTH))
-    ends = np.flatnonzero(shown.is_leaf)
-    places = shown.places_in(tree)
-    notes = dict(zip(ends.tolist(), map(folded_note, leaves_below(tree, tree.is_leaf, places[ends])), strict=True))
+    shown = cut_at(fold(tree, MAX_LEAVES), MAX_DEPTH)
     folded = f"Folded at depth {shown.depths.max()}." if shown.n_nodes < tree.n_nodes else ""
-    return {
-        "diagram": Diagram(shown),
-        "numbers": places,
-        "notes": notes,
-        "remark": f"{folded} {tree.remark or ''}".strip(),
-    }
+    return {"diagram": Diagram(shown), "tags": end_tags(tree, shown), "remark": f"{folded} {tree.remark or ''}".strip()}
 
 
 def _table(fit: Fit, step: int | None) -> dict[str, Any]:
     steps = rows_to_show(fit.path, step, MAX_ROWS)
-    shown = f"{len(steps)} of " if len(steps) < len(fit.path) else ""
-    return {
-        "grid": path_grid(fit, steps),
-        "grid_title": f"Pruning path: {shown}{count(len(fit.path), 'subtree')}",
-        "current": None if step is None else steps.index(step),
-    }
+    return {"grid": path_grid(fit, steps), "current": None if step is None else steps.index(step)}
 
 
 def tree_html(tree: Tree) -> str:
     """A tree's drawing, folded by depth past 40 leaves."""
-    return _cell(title=f"Tree with {count(tree.n_leaves, 'leaf', 'leaves')}", **_drawing(tree))
+    return render("notebook.html", tree=tree, **_drawing(tree))
 
 
 def path_html(path: PruningPath) -> str:
     """A path's pruning table, thinned to a dozen rows."""
-    return _cell(**_table(Fit.of(path), None))
+    return render("notebook.html", **_table(Fit.of(path), None))
 
 
 def certificate_html(certificate: Certificate) -> str:
     """A guarantee in plain words, with its assumptions."""
-    return _cell(assessment=certificate)
+    return render("notebook.html", assessment=certificate)
 
 
 def fit_html(fit: Fit) -> str:
     """A fit's tree, its pruning table, how the tree was chosen and what is guaranteed of it."""
-    said = [*remarks(fit), how_chosen(fit)]
-    return _cell(title=title(fit), said=said, assessment=fit.assessment, **_drawing(fit.tree), **_table(fit, fit.step))
+    return render("notebook.html", fit=fit, assessment=fit.assessment, **_drawing(fit.tree), **_table(fit, fit.step))

@@ -7,14 +7,16 @@ from html import escape
 
 import numpy as np
 
+from secateur.errors import either
 from secateur.files.atomic import Inputs, PathLike, write_atomically
 from secateur.fitted import Fit
-from secateur.formatting import count
+from secateur.formatting import count_leaves, significant, whole
 from secateur.measure.tree import Tree
 from secateur.present.charts import path_chart, survival_chart
-from secateur.present.markup import asset, render
+from secateur.present.folding import MAX_DEPTH
+from secateur.present.markup import render
 from secateur.present.methods import methods
-from secateur.present.stops import MAX_DEPTH, Stops
+from secateur.present.stops import Stops
 from secateur.present.tables import check_grid, importance_grid, leaf_grid, path_grid
 from secateur.pruning.path import PruningPath
 
@@ -37,7 +39,7 @@ class Report:
         write_atomically(path, self.html, inputs=inputs)
 
     def __repr__(self) -> str:
-        return f"Report of {len(self.html.encode()) / 1000:,.0f} kB; write it with .save('report.html')"
+        return f"Report of {whole(len(self.html.encode()) / 1000)} kB; write it with .save('report.html')"
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and script apart from the notebook's.
@@ -62,9 +64,11 @@ def report(model: Fit | PruningPath | Tree) -> Report:
 
 
 def _page(stops: Stops, paragraph: str) -> str:
-    fit, diagram, script = stops.fit, stops.diagram, asset("page.js")
-    has_rules, every = fit.tree.rules is not None, np.arange(len(stops))
-    reach = ((stops.below > 0) * np.abs(diagram.deviations)).max(axis=1)
+    fit, diagram = stops.fit, stops.diagram
+    script = render("page.js")
+    subtrees = [] if fit.tree.rules is None else stops.subtrees()
+    every = np.arange(len(stops))
+    reach = ((stops.below > 0) * np.abs([card.deviation or 0 for card in diagram.cards])).max(axis=1)
     return render(
         "page.html",
         fit=fit,
@@ -72,19 +76,18 @@ def _page(stops: Stops, paragraph: str) -> str:
         diagram=diagram,
         home=stops.at([stops.home]),
         away=stops.where(every != stops.home),
-        sizes=[count(size, "leaf", "leaves") for size in stops.sizes],
-        stretches=[f"{stretch:.4g}" for stretch in 1 / np.where(reach > 0, reach, 1)],
+        sizes=[count_leaves(size) for size in stops.sizes],
+        stretches=[significant(stretch, 4) for stretch in 1 / np.where(reach > 0, reach, 1)],
         wide=_drawing_pixels(stops),
         thinned=_thinned(stops),
         folded=[(_folded(stops, stop), stops.at([stop])) for stop in range(len(stops)) if stops.below[stop].max() > 1],
         path=path_grid(fit, stops.steps),
         nearby=[stops.where(np.abs(_centres(len(stops)) - row) <= NEIGHBOURS) for row in every],
-        leaves=leaf_grid(diagram) if has_rules else None,
-        panels=[(check_grid(tree), importance_grid(tree)) for tree in stops.subtrees()] if has_rules else [],
+        leaves=leaf_grid(diagram) if subtrees else None,
+        panels={"check": [*map(check_grid, subtrees)], "importance": [*map(importance_grid, subtrees)]},
         path_chart=path_chart(stops),
         survival_chart="" if diagram.tree.lifetables is None else survival_chart(stops),
         methods=paragraph,
-        style=asset("parts.css") + asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -96,19 +99,21 @@ def _centres(stops: int) -> np.ndarray:
 
 
 def _thinned(stops: Stops) -> str:
-    shown, total = sum(step is not None for step in stops.steps), len(stops.fit.path)
+    shown = sum(step is not None for step in stops.steps)
+    total = len(stops.fit.path)
     if shown == total:
         return ""
     return (
-        f"To keep this file small, the slider and the pruning table hold {shown} of the {total:,} subtrees, spread "
-        "over their sizes; the chart has about 400 at most. The model file and fit.table have them all."
+        f"To keep this file small, the slider and the pruning table hold {shown} of the {whole(total)} subtrees, "
+        "spread over their sizes; the chart has about 400 at most. The model file and "
+        f"{either('fit.table', '`secateur show --full`')} have them all."
     )
 
 
 def _folded(stops: Stops, stop: int) -> str:
-    below = stops.below[stop]
+    groups = int(np.count_nonzero(stops.below[stop]))
     return (
-        f"This subtree is folded: its {stops.sizes[stop]:,} leaves are shown as {np.count_nonzero(below):,} groups, "
+        f"This subtree is folded: its {count_leaves(stops.sizes[stop])} are shown as {whole(groups)} groups, "
         f"without the weakest splits or any below depth {MAX_DEPTH}. A line marked “… n leaves” pools that many."
     )
 

@@ -1,18 +1,20 @@
 """The pruning table as text: short however long the path, with the chosen row marked."""
 
-from collections.abc import Mapping
-from decimal import ROUND_CEILING, Context, Decimal
+from collections.abc import Sized
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from secateur.data.exact import format_exact
 from secateur.errors import check_choice
-from secateur.formatting import count, format_number
+from secateur.fitted import Fit
+from secateur.formatting import ceiling, count, format_number, shortest, whole
 from secateur.kernels.jit import Floats
 from secateur.kernels.prune import Numbers
 from secateur.kernels.sums import WEIGHT
 from secateur.measure.tree import Tree
+from secateur.present.wording import alpha_unit
 from secateur.pruning.path import TYPED_SLACK, PruningPath
 
 SCALES = ("total", "mean", "relative")
@@ -30,56 +32,64 @@ def rows_to_show(path: PruningPath, chosen: int | None, most: int | None) -> lis
 
 def withheld_note(tree: Tree) -> str:
     """Why some subtrees show no held-out loss."""
-    return f"is withheld: with the other figures, it could give away fewer than {tree.min_rows:,} held-out rows."
+    return f"is withheld: with the other figures, it could give away fewer than {count(tree.min_rows, 'held-out row')}."
 
 
-def _loss(value: float) -> str:
-    return "-" if np.isnan(value) else format_number(value)
+def subtrees_shown(path: PruningPath, steps: Sized) -> str:
+    """How much of a path a table holds."""
+    return f"{len(steps)} of " * (len(steps) < len(path)) + count(len(path), "subtree")
 
 
-def path_text(
-    path: PruningPath,
-    chosen: int | None = None,
-    losses: Mapping[str, Floats] | None = None,
-    max_rows: int | None = 16,
-    scale: str = "total",
-) -> str:
-    """The table, with a column for each of `losses`, which are means per unit of weight.
+def losses_of(fit: Fit) -> list[Floats]:
+    """Those that a fit has of each subtree's training loss, its held-out loss, and the standard error of that."""
+    heldout = [] if fit.selection is None else [fit.selection.heldout_loss, fit.selection.heldout_se]
+    return [] if fit.tree.rules is None else [fit.train_loss, *heldout]
+
+
+def format_risk(risk: Fraction | float) -> str:
+    """A subtree's risk, exactly if it was typed."""
+    return format_exact(risk) if isinstance(risk, Fraction) else format_number(risk, 6)
+
+
+def path_cells(path: PruningPath, step: int, unit: Any = 1) -> list[str]:
+    """A subtree's leaves, alpha, cp and risk, the last as a multiple of `unit`."""
+    breakpoints = [format_breakpoint(values, step) for values in (path.alphas, path.cps)]
+    return [whole(path.n_leaves[step]), *breakpoints, format_risk(path.risks[step] / unit)]
+
+
+def path_text(path: PruningPath, fit: Fit | None = None, max_rows: int | None = 16, scale: str = "total") -> str:
+    """The table, with the choice and the losses of any `fit`. Losses are means per unit of weight.
 
     Alpha is always a total, so that it can be typed back. On the "mean" scale risk and a second alpha are per unit of
     weight, as in scikit-learn; on the "relative" scale risk and losses are shares of the root's, as in rpart.
     """
     check_choice("scale", scale, SCALES)
-    tree, steps = path.maximal, rows_to_show(path, chosen, max_rows)
-    unit, alphas, risks, losses = (
-        "risk" if tree.outcome is None else tree.outcome.wording.risk_unit,
-        path.alphas,
-        path.risks,
-        dict(losses or {}),
-    )
-    caption = f"alpha is in {unit} per leaf" if tree.outcome else "alpha is in units of risk per leaf"
+    tree = path.maximal
+    chosen = fit.step if fit else None
+    steps = rows_to_show(path, chosen, max_rows)
+    losses = losses_of(fit) if fit else []
+    columns = dict(zip(("train loss", "held-out loss", "s.e."), losses, strict=False))
+    caption = f"alpha is in {alpha_unit(tree)}"
+    unit: Any = 1
     if scale == "mean":
-        weight = tree.require_sums()[1][0, WEIGHT]
-        risks, caption = risks / weight, f"{caption}; mean alpha and risk are per unit of weight"
-        losses = {"mean alpha": alphas / weight, **losses}
+        unit = tree.require_sums()[1][0, WEIGHT]
+        columns = {"mean alpha": path.alphas / unit, **columns}
+        caption += "; mean alpha and risk are per unit of weight"
     elif scale == "relative":
-        root_loss = (losses["train loss"][-1] or 1) if losses else 1
-        risks, losses = risks / (tree.risk[0] or 1), {name: loss / root_loss for name, loss in losses.items()}
+        unit = tree.risk[0] or 1
+        columns = {name: loss / (losses[0][-1] or 1) for name, loss in columns.items()}
         caption += "; risk and losses are shares of the root's"
-    show = format_exact if risks.dtype == object else lambda risk: format_number(risk, 6)
-    lines = [["leaves", "alpha", "cp", "risk", *losses, ""]]
+    lines = [["leaves", "alpha", "cp", "risk", *columns, ""]]
     for previous, step in zip([-1, *steps], steps, strict=False):
         if step > previous + 1:
             lines.append(["...", *[""] * (len(lines[0]) - 1)])
-        cells = [f"{path.n_leaves[step]:,}", format_breakpoint(alphas, step), format_breakpoint(path.cps, step)]
-        cells += [show(risks[step]), *(_loss(loss[step]) for loss in losses.values())]
-        lines.append([*cells, "<- chosen" if step == chosen else ""])
+        figures = ["-" if np.isnan(column[step]) else format_number(column[step]) for column in columns.values()]
+        lines.append([*path_cells(path, step, unit), *figures, "<- chosen" if step == chosen else ""])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
-    shown = f"{len(steps)} of " if len(steps) < len(path) else ""
-    if any(np.isnan(loss[steps]).any() for name, loss in losses.items() if name == "held-out loss"):
+    if len(losses) > 1 and np.isnan(losses[1][steps]).any():
         table.append(f"- {withheld_note(tree)}")
-    return "\n".join([f"Pruning path ({shown}{count(len(path), 'subtree')}; {caption}):", *table])
+    return "\n".join([f"Pruning path ({subtrees_shown(path, steps)}; {caption}):", *table])
 
 
 def format_breakpoint(breakpoints: Numbers, step: int) -> str:
@@ -89,7 +99,6 @@ def format_breakpoint(breakpoints: Numbers, step: int) -> str:
         return str(value)
     following = breakpoints[step + 1] * (1 - 2 * TYPED_SLACK) if step + 1 < len(breakpoints) else np.inf
     for digits in range(4, 17):
-        typed = float(Context(digits, ROUND_CEILING).create_decimal(Decimal(repr(float(value)))))
-        if typed < following:
-            return repr(typed).removesuffix(".0")
-    return repr(float(value)).removesuffix(".0")
+        if (typed := ceiling(value, digits)) < following:
+            return shortest(typed)
+    return shortest(value)

@@ -13,20 +13,28 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from secateur.checks import check_whole
 from secateur.errors import InputError
 from secateur.fitted import Fit
-from secateur.formatting import count, format_number, plain
+from secateur.formatting import (
+    count_leaves,
+    format_confidence,
+    format_number,
+    format_round,
+    format_share,
+    plain,
+    significant,
+    whole,
+)
 from secateur.kernels.jit import Floats, Ints
 from secateur.measure.tree import Tree
 from secateur.present.canvas import INK, MUTED, RULE, EvenDecimals, axes_or_new, figure_of, literal, wrap
-from secateur.present.diagram import PALETTE, SMALLEST_RATIO, format_values
 from secateur.present.path_table import rows_to_show
-from secateur.present.wording import loss_name, percent, risk_unit, role, shorten, upper_first
+from secateur.present.view import PALETTE, SMALLEST_RATIO, view_of
+from secateur.present.wording import loss_name, risk_unit, role, shorten, upper_first
 from secateur.pruning.path import PruningPath
 from secateur.selection.evidence import smallest_within
 
 Model = Fit | PruningPath | Tree
 MAX_POINTS, MARKED_POINTS, COST_LINES, CURVE_POINTS, MAX_COLUMNS = 400, 40, 7, 1000, 20
 LINE_COLOURS = tuple(colour for colour in PALETTE if colour != "#F0E442")  # yellow is too faint for a thin line
-_NUMBERS = "{x:,.10g}"
 LOG_RANGE = 30  # losses further apart than this would hide the minimum on a linear scale
 
 
@@ -57,39 +65,38 @@ def plot_path(model: Model, ax: Axes | None = None, *, all_bounds: bool = True) 
     steps = np.unique([*rows_to_show(path, fit.step, MAX_POINTS), *least])
     # The held-out curve joins the subtrees whose losses were not withheld.
     scored = steps if chosen is None else steps[~np.isnan(chosen.heldout_loss[steps])]
-    sizes, few, typed = path.n_leaves[steps], len(steps) <= MARKED_POINTS, path.maximal.rules is None
+    sizes = path.n_leaves[steps]
+    few = len(steps) <= MARKED_POINTS
+    typed = path.maximal.rules is None
     training = (path.risks if typed else fit.train_loss)[steps].astype(np.float64)
     line: dict[str, Any] = {"markersize": 3.5, "linewidth": 1.4}
     ax.plot(sizes, training, "s--" if few else "--", color=MUTED, label="Risk" if typed else "Training", **line)
     if chosen is not None:
         loss, error = (np.where(np.isfinite(x), x, np.nan)[scored] for x in (chosen.heldout_loss, chosen.heldout_se))
         name = f"{'Cross-validated' if chosen.method == 'cv' else 'Held out'}, ± 1 SE"
-        ax.plot(path.n_leaves[scored], loss, "o-" if few else "-", color=PALETTE[0], label=name, **line)
+        leaves = path.n_leaves[scored]
+        ax.plot(leaves, loss, "o-" if few else "-", color=PALETTE[0], label=name, **line)
         if few:
-            ax.errorbar(
-                path.n_leaves[scored], loss, error, fmt="none", ecolor=PALETTE[0], elinewidth=0.8, capsize=2, alpha=0.7
-            )
+            ax.errorbar(leaves, loss, error, fmt="none", ecolor=PALETTE[0], elinewidth=0.8, capsize=2, alpha=0.7)
         else:
-            ax.fill_between(
-                path.n_leaves[scored], loss - error, loss + error, color=PALETTE[0], alpha=0.18, linewidth=0
-            )
+            ax.fill_between(leaves, loss - error, loss + error, color=PALETTE[0], alpha=0.18, linewidth=0)
         if chosen.method == "cv":
             limit = chosen.heldout_loss[least[0]] + chosen.heldout_se[least[0]]
             ax.axhline(limit, color=PALETTE[2], linestyle=":", linewidth=1.4, label="Least loss + 1 SE")
     if assessment is not None:
         bounded = np.flatnonzero(~np.isnan(assessment.risk_bounds)) if all_bounds else np.array([assessment.step])
         bounded = bounded if len(bounded) <= 2 * MARKED_POINTS else np.intersect1d(bounded, [*steps, assessment.step])
-        which = "bounds, all together" if len(bounded) > 1 else f"bound at {count(fit.tree.n_leaves, 'leaf', 'leaves')}"
-        name = f"{percent(assessment.confidence)} upper {which}"
+        which = "bounds, all together" if len(bounded) > 1 else f"bound at {count_leaves(fit.tree.n_leaves)}"
+        name = f"{format_confidence(assessment.confidence)} upper {which}"
         ax.plot(path.n_leaves[bounded], assessment.risk_bounds[bounded], "v", color=PALETTE[5], ms=4.5, label=name)
-    name = f"{role(fit)}: {count(fit.tree.n_leaves, 'leaf', 'leaves')}"
+    name = f"{role(fit)}: {count_leaves(fit.tree.n_leaves)}"
     ax.axvline(fit.tree.n_leaves, color=INK, linewidth=1, zorder=1, label=name)
     _count_leaves_across(ax, max(int(sizes[0]), fit.tree.n_leaves))
     judged = training if chosen is None else loss
     if not typed and 0 < LOG_RANGE * np.nanmin(judged) < np.nanmax(judged):
         ax.set_yscale("log")
         ax.set_ylim(max(np.nanmin(judged) / 5, training.min() / 1.2), 1.5 * max(np.nanmax(judged), training.max()))
-        ax.yaxis.set_major_formatter(_NUMBERS)
+        ax.yaxis.set_major_formatter(lambda tick, _: format_round(tick))
         ax.yaxis.set_minor_formatter(NullFormatter())
     else:
         ax.yaxis.set_major_formatter(EvenDecimals())
@@ -105,7 +112,7 @@ def _count_leaves_across(ax: Axes, most: int) -> None:
     else:
         ax.set_xlim(0.5, most + 0.5)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(_NUMBERS)
+    ax.xaxis.set_major_formatter(lambda tick, _: format_round(tick))
 
 
 def _steps_around(path: PruningPath, step: int) -> Ints:
@@ -137,7 +144,7 @@ def plot_costs(model: Model, ax: Axes | None = None) -> Axes:
     end = alphas[final + 1] if final + 1 < len(path) else 1.25 * alphas[final] or 1.0
     ends = np.array([0.0, end])
     for step, colour in zip(steps, LINE_COLOURS, strict=False):
-        name = count(path.n_leaves[step], "leaf", "leaves")
+        name = count_leaves(path.n_leaves[step])
         ax.plot(ends, risks[step] + ends * path.n_leaves[step], color=colour, linewidth=1.2, label=name, zorder=3)
     corners = np.unique([*steps, *(step for step in rows_to_show(path, own, MAX_POINTS) if step <= final)])
     across = np.append(alphas[corners], end)
@@ -147,14 +154,15 @@ def plot_costs(model: Model, ax: Axes | None = None) -> Axes:
     if len(corners) <= MARKED_POINTS:
         ax.plot(across[1:-1], least[1:-1], "o", color=INK, markersize=3.5, zorder=4)
     if fit.step is not None:
-        until, name = np.append(alphas, end)[own + 1], f"{role(fit)}: {count(fit.tree.n_leaves, 'leaf', 'leaves')}"
+        until = np.append(alphas, end)[own + 1]
+        name = f"{role(fit)}: {count_leaves(fit.tree.n_leaves)}"
         ax.axvspan(alphas[own], until, facecolor="#FBEFC9", edgecolor="#EBD48A", zorder=0, label=name)
     rise = least[-1] - risks[steps[0]]
     ax.set(xlim=(0, end), ylim=(risks[steps[0]] - 0.08 * rise, least[-1] + 0.25 * rise))
     ax.yaxis.set_major_formatter(EvenDecimals())
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(EvenDecimals())
-    shown = f"; lines for {len(steps)} of {len(path):,} subtrees" if len(steps) < len(path) else ""
+    shown = f"; lines for {len(steps)} of {whole(len(path))} subtrees" if len(steps) < len(path) else ""
     return _finish(ax, f"alpha ({risk_unit(fit.tree)} per leaf){shown}", "risk + alpha × leaves", 4)
 
 
@@ -176,13 +184,13 @@ def plot_importance(model: Model, ax: Axes | None = None, *, max_columns: int = 
     gains, ax = tree.importance, axes_or_new(ax, importance_inches(tree, max_columns))
     shares = (gains / (gains.sum() or 1)).iloc[:max_columns]
     bars = ax.barh(range(len(shares)), shares, height=0.65, color=PALETTE[0])
-    ax.bar_label(bars, [f"{share:.1%}" if share else "0" for share in shares], padding=3, fontsize="small", color=MUTED)
+    ax.bar_label(bars, [format_share(x) if x else "0" for x in shares], padding=3, fontsize="small", color=MUTED)
     ax.set_yticks(range(len(shares)), [shorten(plain(name), 40) for name in shares.index], **literal())
     ax.set(xlim=(0, 1.12 * max(shares, default=0) or 1), ylim=(max(len(shares), 1) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    shown = f" (the first {len(shares)} of {len(gains):,} columns)" if len(shares) < len(gains) else ""
+    ax.xaxis.set_major_formatter(lambda share, _: f"{significant(100 * share)}%")
+    shown = f" (the first {len(shares)} of {whole(len(gains))} columns)" if len(shares) < len(gains) else ""
     return _finish(ax, f"share of the total gain{shown}" if tree.n_nodes > 1 else "the tree has no splits", "")
 
 
@@ -205,12 +213,13 @@ def plot_survival(model: Model, ax: Axes | None = None, *, max_curves: int = 100
     hazards = tree.predictions[leaves]
     lines = draw_curves(ax, [(tree, int(leaf)) for leaf in leaves], CURVE_POINTS)
     if len(leaves) < len(nodes):
-        ax.set_title(f"The {len(leaves):,} heaviest of {len(nodes):,} leaves", loc="right", fontsize="small")
+        ax.set_title(f"The {whole(len(leaves))} heaviest of {whole(len(nodes))} leaves", loc="right", fontsize="small")
     if len(leaves) > len(LINE_COLOURS):
         colour_by_hazard(ax, lines, hazards, hazards)
         return ax
     rules = tree.leaves().set_index("node")["rule"]
-    for line, leaf, hazard, colour in zip(lines, leaves, format_values(hazards, tree), LINE_COLOURS, strict=False):
+    shown = view_of(tree).figures(hazards)
+    for line, leaf, hazard, colour in zip(lines, leaves, shown, LINE_COLOURS, strict=False):
         rule = wrap(rules[leaf], 38, min(21 // len(leaves) - 1, 6))
         line.set(color=colour, linewidth=1.6, label="\n".join([f"Node {leaf}: hazard × {hazard}", *rule]))
     legend = ax.legend(frameon=False, fontsize="x-small", loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.9)

@@ -4,7 +4,6 @@ Python writes every state into the page. Each part is tagged with the stops at w
 has nothing to do but hide the others, and without the script the page shows the fit's own tree.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +11,9 @@ import numpy as np
 from secateur.fitted import Fit
 from secateur.kernels.jit import Flags
 from secateur.measure.tree import Tree
-from secateur.present.diagram import Diagram, folded_note, leaves_below
+from secateur.present.diagram import Diagram
+from secateur.present.folding import MAX_DEPTH, folded_note, leaves_below
 from secateur.present.path_table import rows_to_show
-
-MAX_DEPTH = 30
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Stops:
         self.below = np.zeros((len(sizes), drawn.n_nodes), np.int64)
         for stop in range(len(sizes)):
             inner = self._inner(stop)
-            kept = np.append(True, inner[maximal.parent[1:]])
+            kept = maximal.structure.kept_by(inner)
             self.opened[stop] = inner[places] & ~drawn.is_leaf
             ends = kept[places] & ~self.opened[stop]
             self.below[stop, ends] = leaves_below(maximal, kept & ~inner, places[ends])
@@ -75,22 +73,18 @@ class Stops:
         drawn[wanted[added.cumsum() < max_leaves]] = True
         return drawn
 
-    def subtrees(self) -> Iterable[Tree]:
+    def subtrees(self) -> list[Tree]:
         """The whole subtree at each stop, unfolded, without the survival curves that are slow to pool."""
         bare = self.fit.path.maximal
         bare = replace(bare, training=bare.training and replace(bare.training, lifetables=None))
-        return (bare.pruned(self._inner(stop)) for stop in range(len(self)))
+        return [bare.pruned(self._inner(stop)) for stop in range(len(self))]
 
-    def at(self, stops: Iterable[int]) -> At:
+    def at(self, stops: list[int]) -> At:
         """The tag of something that shows at these stops, given in rising order."""
-        runs: list[list[int]] = []
-        for stop in stops:
-            if runs and runs[-1][1] == stop - 1:
-                runs[-1][1] = stop
-            else:
-                runs.append([stop, stop])
-        text = " ".join(f"{first}-{last}" if last > first else str(first) for first, last in runs)
-        return At(text, not any(first <= self.home <= last for first, last in runs))
+        shown = np.array(stops, int)
+        runs = [run for run in np.split(shown, np.flatnonzero(np.diff(shown) > 1) + 1) if len(run)]
+        text = " ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+        return At(text, self.home not in stops)
 
     def where(self, shown: Flags) -> At:
         """The tag of something that shows at the stops marked."""

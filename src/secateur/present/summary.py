@@ -9,9 +9,11 @@ import pandas as pd
 
 from secateur.errors import option
 from secateur.fitted import Fit
-from secateur.formatting import count, plain
+from secateur.formatting import count, count_leaves, format_share, plain
 from secateur.kernels.sums import ROWS
+from secateur.present.certificate import method_note
 from secateur.present.path_table import path_text
+from secateur.present.wording import was_selected
 
 RULE_WORDS = {
     "min": "by least held-out loss",
@@ -43,7 +45,7 @@ def candidates(fit: Fit) -> str:
 def how_chosen(fit: Fit) -> str:
     """A few sentences on how the tree was chosen."""
     chosen = fit.selection
-    if chosen is None or chosen.step != fit.step:
+    if chosen is None or not was_selected(fit):
         remedy = "" if fit.tree.rules is None else " To get one, certify it on new rows."
         return f"No certificate: this subtree was not chosen on held-out rows.{remedy}"
     if chosen.rule == "preselected":
@@ -54,45 +56,44 @@ def how_chosen(fit: Fit) -> str:
         where = f"in {chosen.folds}-fold cross-validation{repeated}, which gives no certificate"
     rule = "as the closest to the targets" if fit.assessment and not fit.certificate else RULE_WORDS[chosen.rule]
     if among := candidates(fit):
-        where += f",{among}; to consider all {len(fit.path):,} subtrees, use {option('budget', 'uniform')}"
+        where += f",{among}; to consider all {count(len(fit.path), 'subtree')}, use {option('budget', 'uniform')}"
     return f"Chosen {rule} {where}. {chosen.reason or ''}".strip()
 
 
-def remarks(fit: Fit) -> list[str]:
-    """The notes made while fitting, and an explanation if a classifier is a bare root."""
+def remarks(fit: Fit, with_tree: bool = False) -> list[str]:
+    """The notes made while fitting, why the tree is a bare root, and `with_tree` any remark of the tree's own."""
     said = list(fit.notes)
     advice = fit.tree.outcome and fit.tree.outcome.wording.root_advice
-    by_choice = len(fit.path) == 1 or (fit.selection is not None and fit.selection.step == fit.step)
+    by_choice = len(fit.path) == 1 or was_selected(fit)
     if advice and by_choice and fit.tree.n_nodes == 1 < fit.path.maximal.n_nodes:
         why = "no split changes the predicted class" if len(fit.path) == 1 else "no split lowered the held-out loss"
         said.append(f"The tree is only its root, because {why}. {advice}")
-    return said
+    return [*said, str(fit.tree.remark)] if with_tree and fit.tree.remark else said
 
 
 def title(fit: Fit) -> str:
     """What the tree predicts, and its size."""
-    size, outcome = count(fit.tree.n_leaves, "leaf", "leaves"), fit.tree.outcome
-    if outcome is None or fit.tree.sums is None or fit.tree.rules is None:
+    size = count_leaves(fit.tree.n_leaves)
+    if fit.tree.rules is None:
         return f"Tree with {size}"
-    kind, rows = outcome.task.kind, count(fit.tree.sums[0, ROWS], "row")
-    return f"{kind} tree for {plain(outcome.task.columns[0])}: {size}, from {rows}"
+    outcome, sums = fit.tree.require_sums()
+    return f"{outcome.task.kind} tree for {plain(outcome.task.columns[0])}: {size}, from {count(sums[0, ROWS], 'row')}"
 
 
 def fit_text(
     fit: Fit, max_nodes: int | None = 63, max_rows: int | None = 16, scale: str = "total", details: bool = False
 ) -> str:
     """The tree, the pruning table and the guarantee, as text. `scale` is "total", "mean" or "relative"."""
-    losses = {} if fit.tree.rules is None else {"train loss": fit.train_loss}
-    if fit.selection is not None:
-        losses |= {"held-out loss": fit.selection.heldout_loss, "s.e.": fit.selection.heldout_se}
-    closing = [*remarks(fit), how_chosen(fit), *str(fit.assessment or "").splitlines()]
+    closing = [*remarks(fit), how_chosen(fit)]
+    if fit.assessment is not None:
+        closing += [" ".join(fit.assessment.sentences()), method_note(fit.assessment)]
     if fit.selection is not None and len(fit.selection.choices) > 1:
-        sizes = (f"{count(size, 'leaf', 'leaves')} {share:.0%}" for size, _, share in fit.stability.to_numpy())
+        sizes = (f"{count_leaves(size)} {format_share(share, 0)}" for size, _, share in fit.stability.to_numpy())
         closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}.")
     parts = [
         title(fit),
         fit.tree.text(max_nodes, details),
-        path_text(fit.path, fit.step, losses, max_rows, scale),
+        path_text(fit.path, fit, max_rows, scale),
         *(textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False) for paragraph in closing),
     ]
     return "\n\n".join(parts)
@@ -120,5 +121,5 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
         "stability": records(fit.stability) if chosen and len(chosen.choices) > 1 else None,
         "certificate": None if fit.assessment is None else fit.assessment.to_dict(),
         "importance": {} if tree.rules is None else fit.importance.to_dict(),
-        "notes": [*remarks(fit), *([str(tree.remark)] if tree.remark else [])],
+        "notes": remarks(fit, with_tree=True),
     }

@@ -2,19 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection, PatchCollection
-from matplotlib.patches import Circle, FancyBboxPatch, Rectangle
+from matplotlib.patches import Circle, FancyBboxPatch, Patch, Rectangle
 from matplotlib.text import Text
 
 from secateur.checks import check_whole
 from secateur.errors import check_choice
 from secateur.fitted import Fit
+from secateur.formatting import count_leaves
 from secateur.measure.tree import Tree
 from secateur.present.canvas import INK, RULE, axes_or_new, figure_of, literal
-from secateur.present.diagram import Diagram, fold_by_depth, folded_note, leaves_below
+from secateur.present.diagram import Diagram
+from secateur.present.folding import end_tags, fold
 from secateur.present.layout import FONT, Scene, add_key, downward, sideways
 from secateur.pruning.path import PruningPath
 
@@ -56,19 +57,14 @@ def tree_scene(model: Fit | Tree | PruningPath, max_leaves: int = MAX_LEAVES, di
     check_choice("direction", direction, ("auto", "down", "right"))
     check_whole("max_leaves", max_leaves, 2)
     tree = model if isinstance(model, Tree) else Fit.of(model).tree
-    shown = fold_by_depth(tree, max_leaves)
-    ends = np.flatnonzero(shown.is_leaf)
-    places = shown.places_in(tree)[ends]
-    tags = {
-        int(end): folded_note(leaves) or ("" if tree.rules is None else f"node {place}")
-        for end, place, leaves in zip(ends, places, leaves_below(tree, tree.is_leaf, places), strict=True)
-    }
+    shown = fold(tree, max_leaves)
+    tags = end_tags(tree, shown)
     diagram = Diagram(shown)
     scene = (sideways if direction == "right" else downward)(diagram, tags)
     if direction == "auto" and (scene.width > PAGE[0] or scene.height > PAGE[1]):
         scene = sideways(diagram, tags)
-    folded = f"{tree.n_leaves:,} leaves, folded at depth {shown.depths.max()}"
-    add_key(scene, diagram, "" if shown is tree else folded)
+    folded = f"{count_leaves(tree.n_leaves)}, folded at depth {shown.depths.max()}"
+    add_key(scene, diagram, folded if shown.n_nodes < tree.n_nodes else "")
     return scene
 
 
@@ -81,27 +77,22 @@ def draw_scene(scene: Scene, ax: Axes) -> Axes:
     """Fill some axes with a scene."""
     ax.set(xlim=(-MARGIN, scene.width + MARGIN), ylim=(scene.height + MARGIN, -MARGIN), aspect="equal")
     ax.set_axis_off()
-    boxes = [
-        FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=3", linewidth=0.9 if leaf else 0.5)
-        for x, y, width, height, leaf in scene.boxes
-    ]
-    for box, (*_, leaf) in zip(boxes, scene.boxes, strict=True):
+    patches: list[Patch] = []
+    for x, y, width, height, leaf in scene.boxes:
+        box = FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=3", linewidth=0.9 if leaf else 0.5)
         box.set(facecolor="#F6F8FA" if leaf else "white", edgecolor=INK if leaf else RULE)
-    bars = [
-        Rectangle((x, y), width, height, facecolor=colour, linewidth=0) for x, y, width, height, colour in scene.bars
-    ]
-    rings = [Circle(centre, 2.4, facecolor="white", edgecolor=INK, linewidth=0.8) for centre in scene.rings]
+        patches.append(box)
+    for x, y, width, height, colour in scene.bars:
+        patches.append(Rectangle((x, y), width, height, facecolor=colour, linewidth=0))
+    patches += [Circle(centre, 2.4, facecolor="white", edgecolor=INK, linewidth=0.8) for centre in scene.rings]
     ax.add_collection(LineCollection(scene.lines, colors=RULE, linewidths=0.8, zorder=1), autolim=False)
     ax.add_collection(LineCollection(scene.leaders, colors=RULE, linewidths=0.6, linestyles=":"), autolim=False)
-    if patches := [*boxes, *bars, *rings]:
+    if patches:
         ax.add_collection(PatchCollection(patches, match_original=True, zorder=2), autolim=False)
     style: dict[str, Any] = literal() | {"fontsize": FONT, "va": "baseline", "in_layout": False, "clip_on": False}
     for words in scene.words:
         if words.text:
-            own: dict[str, Any] = {
-                "ha": words.align,
-                "color": words.colour,
-                "fontweight": "bold" if words.bold else "normal",
-            }
-            ax.add_artist(ScaledText(words.x, words.y + 0.33 * FONT, words.text, **style, **own))
+            text = ScaledText(words.x, words.y + 0.33 * FONT, words.text, **style)
+            text.set(ha=words.align, color=words.colour, fontweight="bold" if words.bold else "normal")
+            ax.add_artist(text)
     return ax

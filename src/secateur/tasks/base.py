@@ -194,6 +194,10 @@ class Outcome(ABC):
         def cap(self) -> float | None:
             """The most that one held-out row's loss counts for, if the loss is cut off."""
 
+    else:  # plain values, so that a subclass may have fields of these names
+        classes = ()
+        cap = None
+
     # From rows to sums
 
     @property
@@ -341,7 +345,10 @@ class Outcome(ABC):
 
     @abstractmethod
     def comparison(self, sums: Floats, seen: Floats) -> Confusion | Calibration:
-        """What some leaves, with these training `sums`, predict, against the rows `seen` in them."""
+        """What some nodes, with these training `sums`, predict, against the rows `seen` in them.
+
+        The root comes first, as in `predictions`, and has seen no rows.
+        """
 
 
 def tabulate_loss(

@@ -1,7 +1,7 @@
 """Predicting a class, under costs and priors."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -147,7 +147,7 @@ class ClassOutcome(Outcome, Frozen):
     """A classification, with its classes and the training weight of each."""
 
     task: Classification
-    classes: tuple[Label, ...]
+    classes: tuple[Label, ...] = field()  # with no default
     totals: Floats
     # The places of classes that only held-out rows have. They are scored, but shape no split and are never predicted.
     untrained: tuple[int, ...] = ()

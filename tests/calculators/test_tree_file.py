@@ -50,7 +50,7 @@ def test_numbers_are_what_was_typed(read, text, risk):
 def test_words_stay_words(read):
     tree = read("name: 1:30\ncounts: {yes: 1, no: 3, 010: 0, null: 0}\ncosts: {yes: {no: 5}}")
     assert (tree.structure.names, tree.classes, tree.risk[0]) == (("1:30",), ("yes", "no", "010", "null"), 3)
-    assert read(json.dumps({"name": "🌳", "risk": 1})).names == ("🌳",)
+    assert read(json.dumps({"name": "🌳", "risk": 1})).structure.names == ("🌳",)
 
 
 def test_aliases_and_tight_lists_work(read):
