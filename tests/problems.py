@@ -76,3 +76,8 @@ def rows_below(tree, frame):
     for node in range(tree.n_nodes - 1, 0, -1):
         reaches[tree.parent[node]] |= reaches[node]
     return reaches
+
+
+def path_of(x, y, task):
+    """The path of a tree grown in full on one predictor."""
+    return sc.fit({"x": list(x), "y": list(y)}, task, growth=sc.Growth(2, 1), select=None).path

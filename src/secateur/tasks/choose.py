@@ -7,7 +7,7 @@ import numpy as np
 
 from secateur.data.schema import TIME_KINDS
 from secateur.data.table import Table
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError, check_choice, option
 from secateur.tasks.base import Task
 from secateur.tasks.registry import TASKS
 
@@ -34,11 +34,11 @@ def infer_kind(data: Any, target: str, settings: dict[str, Any]) -> tuple[str, s
     present = values.data[~np.isnan(values.data)]
     if settings.get("exposure") is not None or settings.get("shrink") is not None:
         if (present % 1 == 0).all():
-            return "poisson", f"{target!r} is taken as a count (--task)."
-        raise InputError(f"The target {target!r} is not a count. For amounts, add --task gamma or --power 1.5.")
+            return "poisson", f"{target!r} is taken as a count ({option('task')})."
+        raise InputError(f"The target {target!r} is not a count. For amounts, add {option('power', 1.5)}.")
     if len(present) and np.isin(present, (present.min(), present.max())).all() and present.min() < present.max():
-        return "classification", f"{target!r} has two values, so they are taken as classes (--task)."
-    return "regression", f"{target!r} holds numbers, so its mean is predicted (--task)."
+        return "classification", f"{target!r} has two values, so they are taken as classes ({option('task')})."
+    return "regression", f"{target!r} holds numbers, so its mean is predicted ({option('task')})."
 
 
 def make_task(kind: str, target: str, settings: dict[str, Any]) -> Task:
@@ -48,10 +48,10 @@ def make_task(kind: str, target: str, settings: dict[str, Any]) -> Task:
     check_choice("The task", kind, tasks)
     given = {name: value for name, value in settings.items() if value is not None}
     if stray := sorted(given.keys() - {field.name for field in fields(tasks[kind])}):
-        raise InputError(f"{stray[0]} does not apply to a {kind} tree. Leave it out, or choose another task.")
+        raise InputError(f"{option(stray[0])} does not apply to a {kind} tree. Leave it out, or choose another task.")
     if kind == "survival" and "time" not in given:
-        raise InputError("A survival tree needs the column of times as well as the event. Give it with --time.")
+        raise InputError(f"A survival tree needs the column of times as well as the event. Give {option('time')}.")
     if (kind == "tweedie" and "power" not in given) or (kind == "gamma" and given.get("power", 2) != 2):
-        raise InputError("Give a Tweedie tree its power, such as --power 1.5; for power 2 use --task gamma.")
+        raise InputError(f"Give a Tweedie tree its power, such as {option('power', 1.5)}; a gamma tree has power 2.")
     task: Task = tasks[kind](**{tasks[kind].TARGET: target}, **given)
     return task

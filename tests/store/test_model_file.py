@@ -10,7 +10,7 @@ import secateur as sc
 from secateur import store
 from tests.problems import FEATURES, KINDS, problem
 
-KEPT = Path(__file__).with_name("models")
+KEPT = Path(__file__).parents[1] / "models"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -93,9 +93,16 @@ def test_a_version_1_model_keeps_its_figures_and_can_be_saved_again(name, tmp_pa
     document = json.loads((tmp_path / "new.json").read_text())
     new = document["fit"]
     assert document["version"] == 2 and new["maximal"]["min_rows"] == old["growth"]["min_samples_leaf"]
-    assert (new["selection"], new["path"]) == (old["selection"], old["path"])
+    reason = old["selection"].pop("reason")
+    assert old["selection"].items() <= new["selection"].items() and new["path"] == old["path"]
+    assert reason in " ".join(str(sc.load(tmp_path / "new.json")).split())
     assert (old["certificate"] or {}).items() <= (new["certificate"] or {}).items()
-    assert all(new["maximal"][part] == old["maximal"][part] for part in ("sums", "heldout", "rules", "lifetables"))
+    training, heldout = new["maximal"]["training"], new["maximal"]["heldout"]
+    assert (training["sums"], training["lifetables"]) == (old["maximal"]["sums"], old["maximal"]["lifetables"])
+    assert (heldout and heldout["sums"], new["maximal"]["rules"]) == (
+        old["maximal"]["heldout"],
+        old["maximal"]["rules"],
+    )
     assert str(sc.load(tmp_path / "new.json")) == str(sc.load(KEPT / "v1" / f"{name}.json"))
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import secateur as sc
 from secateur import store
+from secateur.notes import Note
 
 COUNTED = {"classes": ["a", "b"], "children": [{"counts": [3, 0]}, {"counts": [1, 2]}]}
 
@@ -16,9 +17,9 @@ COUNTED = {"classes": ["a", "b"], "children": [{"counts": [3, 0]}, {"counts": [1
 @pytest.mark.parametrize(
     ("place", "value", "problem"),
     [
-        (("maximal", "sums", 0, 0), 1e308, "too large"),
+        (("maximal", "training", "sums", 0, 0), 1e308, "too large"),
         (("maximal", "names", 1), "\ud800", "not valid Unicode"),
-        (("tree", "remark"), "\ud800", "not valid Unicode"),
+        (("tree", "remark"), Note("text", text="\ud800", methods="").to_json(), "not valid Unicode"),
         (("maximal", "risk", 0), "1e400", "fraction is not one"),
         (("maximal", "risk", 0), "9" * 400, "not finite"),
         (("maximal", "risk", 0), "1/" + "9" * 1200, "common denominator"),
@@ -42,7 +43,7 @@ def test_impossible_contents_are_refused(place, value, problem, tmp_path):
 
 @pytest.mark.parametrize(("part", "field"), [("selection", "heldout_rows"), ("certificate", "n")])
 def test_a_count_too_large_to_print_is_refused(part, field, tmp_path):
-    document = json.loads((Path(__file__).with_name("models") / "v1" / "binary.json").read_text())
+    document = json.loads((Path(__file__).parents[1] / "models" / "v1" / "binary.json").read_text())
     document["fit"][part][field] = 10**400
     document["checksum"] = store._checksum(store._canonical(document["fit"]))
     (tmp_path / "model.json").write_text(json.dumps(document))

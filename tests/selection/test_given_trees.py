@@ -1,9 +1,5 @@
-"""What a validator and a student meet first."""
+"""Certifying a tree that was made elsewhere, and hold-outs of rows that the user gives."""
 
-import json
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +8,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import secateur as sc
-from secateur.cli.app import main
 
-LOANS = pd.read_csv(Path(__file__).parents[1] / "examples/loans.csv")
+LOANS = pd.read_csv(Path(__file__).parents[2] / "examples/loans.csv")
 OLD, NEW, COLUMNS = LOANS[:5000], LOANS[5000:], ["income", "debt_ratio", "late_payments"]
 
 
@@ -38,9 +33,9 @@ def test_each_wrong_turn_of_a_validator_names_the_right_one():
     tree = sc.from_sklearn(model, target="default")
     for attempt, remedy in (
         (lambda: sc.certify(model, NEW), "from_sklearn"),
-        (lambda: sc.certify(sc.from_sklearn(model), NEW), "--target"),
+        (lambda: sc.certify(sc.from_sklearn(model), NEW), "target"),
         (lambda: sc.certify(tree, NEW, max_leaves=3), "path.at"),
-        (lambda: sc.certify(tree, NEW, budget="uniform"), "--choose"),
+        (lambda: sc.certify(tree, NEW, budget="uniform"), "path"),
         (lambda: sc.report(sc.certify(tree, NEW)), "certified_fit"),
     ):
         with pytest.raises(sc.InputError, match=remedy):
@@ -51,7 +46,7 @@ def test_each_wrong_turn_of_a_validator_names_the_right_one():
 def test_a_choice_among_some_subtrees_says_how_to_consider_all():
     table = LOANS.drop(columns="opened")
     some, every = (sc.fit(table, sc.Classification("default"), select=sc.Holdout(budget=x)) for x in (None, "uniform"))
-    assert "--budget uniform" in some.how_chosen() and "candidates" not in every.how_chosen()
+    assert "budget='uniform'" in str(some) and "candidates" not in str(every)
     assert every.table.heldout_loss[every.step] == pytest.approx(every.table.heldout_loss.min())
 
 
@@ -64,48 +59,3 @@ def test_the_standard_error_under_importance_weights_is_that_of_a_ratio():
         residuals = held.weight * (wrong - np.average(wrong, weights=held.weight))
         assert np.isnan(error) or error == pytest.approx(np.sqrt((residuals**2).sum()) / held.weight.sum())
     assert fit.table.heldout_se.notna().mean() > 0.5
-
-
-@pytest.mark.parametrize(
-    ("line", "alpha"),
-    [
-        ("9 4 4", "5/3"),
-        ("--leaf-risk 9 --subtree-risk 1+1+0+2", "5/3"),
-        ("--leaf-risk 9 --subtree-risk 1 + 1 + 0 + 2e+0", "5/3"),
-        ("--leaf-risk 9 --subtree-risk [1, 1, 0, 2]", "5/3"),
-        ("--leaf-risk '14 of 80' --subtree-risk 6 out of 80 --leaves 5", "1/40"),
-        ("14 6 5 -n 8,000", "1/4000"),
-        ("--counts '(5, 2)' (2,8) (1,12) --classes pos,neg --cost pos:neg=2", "4"),
-        ("--counts 5,2 2,8 1,12", "3/2"),
-    ],
-)
-def test_a_threshold_as_students_type_it(line, alpha, capsys):
-    assert main(["threshold", *shlex.split(line), "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["alpha_exact"] == alpha
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("threshold 9 1 1 0 2", "belongs to no option"),
-        ("threshold --leaf-risk 9 --subtree-risk [0,1, 0,2]", "one number or several"),
-        ("crossings 3,0,12 2,0,18", "LEAVES:RISK"),
-        ("oracle 0.2 -n 100 --allowances log(40)", "Write ln"),
-    ],
-)
-def test_what_could_mean_two_things_is_refused(line, message, capsys):
-    assert main(line.split()) == 1
-    assert message in capsys.readouterr().err
-
-
-def test_plain_mappings_are_understood():
-    assert sc.crossings({3: 0.12, 2: 0.18}) == sc.crossings([(3, 0.12), (2, 0.18)])
-    assert "5/3" in str(sc.explain({"risk": 9, "children": [1, 1, 0, 2]}))
-
-
-def test_names_load_on_first_use_and_a_missing_extra_breaks_no_listing():
-    script = (
-        "import sys; sys.modules['sklearn'] = None; import secateur as sc; assert 'numpy' not in sys.modules; "
-        "from secateur import *; assert 'PrunedTreeRegressor' not in dir(sc); assert sc.dask.fit and sc.__version__"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

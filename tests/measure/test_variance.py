@@ -8,6 +8,7 @@ from scipy import stats
 import secateur as sc
 from secateur import store
 from secateur.errors import ModelFileError
+from secateur.notes import Note
 from secateur.tasks.leaves import UNITS, VARIANCE
 
 TASKS = {
@@ -137,17 +138,20 @@ def tampered(tmp_path, change):
     return sc.load(tmp_path / "m.json")
 
 
-@pytest.mark.parametrize("name", ["scatter", "heldout_scatter"])
+@pytest.mark.parametrize("name", ["training", "heldout"])
 @pytest.mark.parametrize("root", [[], [[5, 1, -1]], [[5, 1, None]], [[1e9, 1, 0]], [[5, 0, 0]]])
 def test_impossible_variances_are_refused(tmp_path, name, root):
     with pytest.raises(ModelFileError, match=r"variance|groups"):
-        tampered(tmp_path, lambda fit: fit["maximal"].update({name: root + fit["maximal"][name][1:]}))
+        tampered(
+            tmp_path, lambda fit: fit["maximal"][name].update(variance=root + fit["maximal"][name]["variance"][1:])
+        )
 
 
 def test_control_characters_in_a_model_file_are_spelt_out(tmp_path):
     def change(fit):
-        fit["notes"] = ["\x1b[2J"]
-        fit["tree"]["remark"] = fit["maximal"]["remark"] = fit["selection"]["reason"] = "\x1b[2J"
+        note = Note("text", text="\x1b[2J", methods="").to_json()
+        fit["notes"] = [note]
+        fit["tree"]["remark"] = fit["maximal"]["remark"] = fit["selection"]["reason"] = note
 
     fit = tampered(tmp_path, change)
     assert "\x1b" not in f"{fit}{fit.path.maximal}" and str(fit).count(r"\x1b[2J") == 3

@@ -9,7 +9,7 @@ import pytest
 
 import secateur as sc
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 RUN = ("README", "library", "command", "from-rpart-and-scikit-learn", "tariff", "study", "validation", "exercise")
 
