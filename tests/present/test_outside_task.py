@@ -12,6 +12,7 @@ from secateur.present.canvas import detached_axes
 from secateur.present.tables import check_grid
 from secateur.tasks.base import Calibration, Outcome, Response, SplitTarget, Task, Wording, tabulate_loss
 from tests.present.models import FEATURES, table
+from tests.tasks.capped_absolute import CappedAbsolute
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ class AverageOutcome(Outcome):
         return SplitTarget(response.weights, response.values)
 
     def tally(self, node_of_row, n_nodes, response):
-        parts = [None, *(response.weights * response.values**power for power in range(3))]
-        return np.column_stack([np.bincount(node_of_row, part, n_nodes) for part in parts])
+        parts = [np.ones(len(node_of_row)), *(response.weights * response.values**power for power in range(3))]
+        kept = node_of_row >= 0
+        return np.column_stack([np.bincount(node_of_row[kept], part[kept], n_nodes) for part in parts])
 
     def merge(self, sums, more):
         return sums + more
@@ -111,3 +113,12 @@ def test_the_notebook_and_the_report_have_its_words(fit):
     assert page.methods.startswith("An averaging tree was grown")
     assert "to reduce squared pounds" in page.methods
     assert check_grid(fit.tree).rows[-1][:4] == ["All", "3,000", *[f"{table().price.mean():,.0f}"] * 2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("select", [None, "cv"])
+def test_an_unknown_training_loss_is_left_blank(select):
+    fit = sc.fit(table(), CappedAbsolute("years"), FEATURES, growth=sc.Growth(max_depth=2), select=select, n_jobs=1)
+    assert ">nan<" not in sc.report(fit).html
+    root = next(line.split() for line in fit.summary(scale="relative").splitlines() if line.startswith("     1 "))
+    assert root[3:6] == (["1", "-", "1"] if select else ["1", "-"])

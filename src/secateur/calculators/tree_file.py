@@ -110,7 +110,7 @@ def _parse_yaml(content: bytes) -> Any:
     except InputError as error:
         raise InputError(f"line {builder.line}: {error}") from None
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may meet its own limit first
+        if "nesting depth" in str(error.problem):  # libyaml's own limit, met first, which has no error code
             raise _too_large(_TOO_DEEP) from None
         line = error.problem_mark.line if error.problem_mark else 0
         typed = b"".join(content.splitlines()[line : line + 1])

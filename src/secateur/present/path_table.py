@@ -77,7 +77,8 @@ def path_text(path: PruningPath, fit: Fit | None = None, max_rows: int | None = 
         caption += "; mean alpha and risk are per unit of weight"
     elif scale == "relative":
         unit = tree.risk[0] or 1
-        columns = {name: loss / (losses[0][-1] or 1) for name, loss in columns.items()}
+        root_loss = next((loss[-1] for loss in losses if loss[-1] > 0), 1)
+        columns = {name: loss / root_loss for name, loss in columns.items()}
         caption += "; risk and losses are shares of the root's"
     lines = [["leaves", "alpha", "cp", "risk", *columns, ""]]
     for previous, step in zip([-1, *steps], steps, strict=False):

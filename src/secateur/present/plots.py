@@ -93,9 +93,10 @@ def plot_path(model: Model, ax: Axes | None = None, *, all_bounds: bool = True) 
     ax.axvline(fit.tree.n_leaves, color=INK, linewidth=1, zorder=1, label=name)
     _count_leaves_across(ax, max(int(sizes[0]), fit.tree.n_leaves))
     judged = training if chosen is None else loss
-    if not typed and 0 < LOG_RANGE * np.nanmin(judged) < np.nanmax(judged):
+    low, high = np.fmin.reduce(judged), np.fmax.reduce(judged)  # NaN if the task cannot tell its training loss
+    if not typed and 0 < LOG_RANGE * low < high:
         ax.set_yscale("log")
-        ax.set_ylim(max(np.nanmin(judged) / 5, training.min() / 1.2), 1.5 * max(np.nanmax(judged), training.max()))
+        ax.set_ylim(np.fmax(low / 5, training.min() / 1.2), 1.5 * np.fmax(high, training.max()))
         ax.yaxis.set_major_formatter(lambda tick, _: format_round(tick))
         ax.yaxis.set_minor_formatter(NullFormatter())
     else:

@@ -211,7 +211,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def tally(self, node_of_row: Ints, n_nodes: int, response: Response) -> Floats:
-        """The sums of each node's own rows."""
+        """The sums of each node's own rows. A row whose node is negative is left out."""
 
     @abstractmethod
     def merge(self, sums: Floats, more: Floats) -> Floats:
