@@ -14,6 +14,7 @@ from secateur.kernels.layout import UNDECIDED
 from secateur.measure.checks import check_tree
 from secateur.measure.statistics import Statistics
 from secateur.tree.rules import Rules
+from secateur.tree.structure import Structure
 
 AWKWARD = ["it's", 'say "hi"', "</script>", "$1 ${x}", "back\\slash\\", "=1+1", "東京", "a", "a ", "%s ?", "two\nlines"]
 TEXT = "la\"b`e]l's $ \\ 名"
@@ -152,7 +153,8 @@ def chain(depth, leftward=True, columns=1):
         *(np.zeros(depth + 1), [], np.zeros(n_nodes)),
     )
     sums = np.column_stack([np.ones((n_nodes, 3)), np.arange(n_nodes) / 7, np.zeros(n_nodes)])
-    tree = replace(small, parent=parent.astype(np.int32), risk=np.zeros(n_nodes), sums=sums, rules=rules, source=None)
+    structure = Structure(parent.astype(np.int32), small.schema, rules)
+    tree = replace(small, structure=structure, risk=np.zeros(n_nodes), training=Statistics(sums))
     check_tree(tree)
     return tree, pd.DataFrame(dict.fromkeys(names, np.append(np.arange(depth + 1.0), np.nan)))
 
