@@ -1,5 +1,6 @@
 """How numbers and users' text are written for people. Standard library only."""
 
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
 
@@ -26,6 +27,12 @@ def format_number(value: float, digits: int = 4) -> str:
 def round_up(bound: float) -> str:
     """A bound to three digits, never rounded in its own favour."""
     return f"{float(Context(3, ROUND_CEILING).create_decimal(repr(float(bound)))):,.12g}"
+
+
+def quoted_list(words: Sequence[str], most: int = 5) -> str:
+    """The first few of `words` as Python writes them, and how many more there are."""
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(map(repr, words[:most])) + more
 
 
 def quote(name: object) -> str:

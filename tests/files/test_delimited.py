@@ -8,8 +8,8 @@ import pytest
 
 from secateur.errors import InputError
 from secateur.files import delimited
-from secateur.files.formats import read_grid
 from secateur.files.options import ReadOptions
+from secateur.files.table import read_grid
 
 
 def cells(content, names=(), **options):
@@ -40,7 +40,7 @@ def test_another_encoding_is_read_once_it_is_named(word, encoding):
 
 
 def test_a_code_page_that_was_assumed_is_noted_with_its_option(read):
-    assert "Read as cp1252 text (--encoding)." in read("town,n\nМосква,1\n".encode("cp1251")).attrs["notes"]
+    assert "Read as cp1252 text (`encoding`)." in read("town,n\nМосква,1\n".encode("cp1251")).attrs["notes"]
 
 
 @pytest.mark.parametrize(

@@ -122,9 +122,9 @@ def test_standard_input(monkeypatch, form):
 
 def test_what_was_inferred_is_noted_with_its_option(read):
     notes = " ".join(read(FORMS["german"]).attrs["notes"])
-    for expected in ("cp1252 text (--encoding)", "semicolon (--separator)", "comma (--decimal)", "day-first"):
+    for expected in ("cp1252 text (`encoding`)", "semicolon (`separator`)", "comma (`decimal`)", "day-first"):
         assert expected in notes
-    assert "'Total' on line 42 (--keep-footer)" in read(FORMS["totals"]).attrs["notes"][0]
+    assert "'Total' on line 42 (keep_footer=True)" in read(FORMS["totals"]).attrs["notes"][0]
 
 
 def test_sheets(read):
@@ -133,7 +133,7 @@ def test_sheets(read):
     assert len(read(content, sheet=1)) == 3
     with pytest.raises(InputError, match="Did you mean 'New'"):
         read(content, sheet="Neww")
-    with pytest.raises(InputError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(InputError, match=r"'Old', 'New'.*sheet="):
         read(content, target="lapsed")
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from secateur.data.schema import KINDS
 from secateur.errors import InputError
 from secateur.files import grid, source
-from secateur.files.options import KINDS
 from secateur.files.table import read_table
 from tests.files.conftest import load_table
 

@@ -109,15 +109,15 @@ def test_times_and_durations(column):
 @pytest.mark.parametrize(
     ("cells", "message", "options", "last"),
     [
-        (["5", "1,234"], "'1,234' on line 3.*--decimal point.*decimal='point'", {"decimal": "point"}, 1234),
-        (["5", "1,234"], "--decimal comma", {"decimal": "comma"}, 1.234),
-        ([*MANY, "12O4"], r"'12O4' on line 42.*--missing 12O4.*missing=\['12O4'\]", {"missing": ["12O4"]}, None),
-        (["0", "1", "1", "l"], "'l' on line 5.*--kind x=category", {"kinds": {"x": "category"}}, "l"),
+        (["5", "1,234"], "'1,234' on line 3.*decimal='point'", {"decimal": "point"}, 1234),
+        (["5", "1,234"], "decimal='comma'", {"decimal": "comma"}, 1.234),
+        ([*MANY, "12O4"], r"'12O4' on line 42.*missing=\['12O4'\]", {"missing": ["12O4"]}, None),
+        (["0", "1", "1", "l"], "'l' on line 5.*kinds={'x': 'category'}", {"kinds": {"x": "category"}}, "l"),
         ([*MANY, *["<5"] * 60], "'<5' on line 42", {"missing": "<5"}, None),
-        (["250.1", "038.9"], "'038.9' on line 3.*x=number", {"kinds": {"x": "number"}}, 38.9),
+        (["250.1", "038.9"], "'038.9' on line 3.*kinds={'x': 'number'}", {"kinds": {"x": "number"}}, 38.9),
         (["1/1/2024", "1/2/2024"], "'1/2/2024' on line 3", {"date_order": "day-first"}, pd.Timestamp(2024, 2, 1)),
-        (["1/2/2024"], "--date-order month-first", {"date_order": "month-first"}, pd.Timestamp(2024, 1, 2)),
-        (["13/1/55"], "'13/1/55' on line 2.*--first-year", {"first_year": 1930}, pd.Timestamp(1955, 1, 13)),
+        (["1/2/2024"], "date_order='month-first'", {"date_order": "month-first"}, pd.Timestamp(2024, 1, 2)),
+        (["13/1/55"], "'13/1/55' on line 2.*first_year=", {"first_year": 1930}, pd.Timestamp(1955, 1, 13)),
     ],
 )
 def test_an_ambiguity_names_its_place_and_the_option_settles_it(column, cells, message, options, last):
@@ -148,7 +148,7 @@ def test_contradictions_are_refused(column, cells, message):
 def test_other_columns_settle_what_one_leaves_open(read):
     frame = read("a\tb\tc\td\n1.234\t0,5\t1/2/2024\t13/2/2024\n")
     assert (frame["a"][0], frame["c"][0]) == (1234, pd.Timestamp(2024, 2, 1))
-    assert "'a', 'b': the decimal mark is a comma (--decimal)." in frame.attrs["notes"]
+    assert "'a', 'b': the decimal mark is a comma (`decimal`)." in frame.attrs["notes"]
     with pytest.raises(InputError, match="thousands or decimals"):
         read("a;b\n1.234;x\n2.500;y\n")
 

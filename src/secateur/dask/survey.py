@@ -277,7 +277,7 @@ def survey_frame(
     schema, others = ([replace(x, conventions=survey.conventions[x.name]) for x in own] for own in (schema, others))
     reading = Reading(task, design, tuple(schema), classes, fold_column, responses=tuple(others))
     changes = notes_by_column({name: own for name, own in said.items() if name not in identifiers})
-    notes = [Note("text", text=text) for text in changes] + notes
+    notes = changes + notes
     reading, grouping = _with_identifiers(client, frame, reading, survey)
     return reading, survey, left_out(survey) + notes + grouping
 

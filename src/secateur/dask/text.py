@@ -14,6 +14,7 @@ from secateur.data.schema import LEVEL_KINDS, MAX_LEVELS, Column, Schema
 from secateur.data.table import Table
 from secateur.data.text.column import TextColumn, text_cells
 from secateur.data.text.kinds import may_be_figures, read_columns
+from secateur.notes import Note
 
 
 def _sample_texts(names: Sequence[str], frame: Any) -> list[Distinct]:
@@ -32,7 +33,7 @@ def _merge(parts: list[list[Distinct]]) -> list[Distinct]:
     return [Distinct.merged(own) for own in zip(*parts, strict=True)]
 
 
-def learn_text_columns(parts: Partitions, names: Sequence[str]) -> tuple[Schema, dict[str, list[str]]]:
+def learn_text_columns(parts: Partitions, names: Sequence[str]) -> tuple[Schema, dict[str, list[Note]]]:
     """The kind and the conventions of those of `names` that hold text, by their distinct values; and notes."""
     samples = zip(names, parts.map(partial(_sample_texts, names)).reduce(_merge), strict=True)
     texts = {name: sample for name, sample in samples if len(sample.values)}

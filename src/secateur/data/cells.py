@@ -106,8 +106,10 @@ NUMBER = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?|(?i:infinity|inf))(?:[eE](?P<exponent>[-+]?\d{1,4}))?"
     rf" *(?:(?P<after>%|{CURRENCY})|(?P<word>(?:[^\W\d_]|°)(?:[^\W\d_]|/){{0,9}}[23]?\.?))? *(?P<close>[-)]?)"
 )
-WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}(([,' ]\d{3})+|(,\d\d)+,\d{3}))(\.\d*)?|\.\d+|(?i:infinity|inf)")
-WITH_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?|,\d+|(?i:infinity|inf)")
+# A whole number with any thousands marks, by the decimal mark.
+WHOLE = {"point": r"\d+|[1-9]\d{0,2}(([,' ]\d{3})+|(,\d\d)+,\d{3})", "comma": r"\d+|[1-9]\d{0,2}([.' ]\d{3})+"}
+WITH_POINT = re.compile(rf"({WHOLE['point']})(\.\d*)?|\.\d+|(?i:infinity|inf)")
+WITH_COMMA = re.compile(rf"({WHOLE['comma']})(,\d+)?|,\d+|(?i:infinity|inf)")
 # The accounting format writes zero as a dash.
 ACCOUNTING_ZERO = re.compile(rf"({CURRENCY}) *-|- *({CURRENCY})")
 LONGEST_NUMBER = 400
@@ -215,27 +217,25 @@ CLOCK = (
 )
 ZONE = r"\s?(?P<zone>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?)?"
 BEFORE_CLOCK = re.compile(r"(?<=[\d日])(?:t|,?\s+|:)(?=\d\d?:\d)")
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
 # In the forms called slashed and dotted, the day and the month may be the other way round. A period stands for its
 # first day.
-DATE_FORMS = [
-    (form, rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?{pattern}")
-    for form, pattern in (
-        ("full", r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?"),
-        ("slashed", r"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/](?P<year>\d{4}|\d\d)"),
-        ("dotted", r"(?P<day>\d\d?)\.\s?(?P<month>\d\d?)\.\s?(?P<year>\d{4})"),
-        ("dotted", r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)"),
-        ("full", rf"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/.\s]*{MONTH_NAME}[-/.,\s]*(?P<year>\d{{4}}|\d\d)"),
-        ("full", rf"{MONTH_NAME}[-/.\s]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/,\s]+(?P<year>\d{{4}}|\d\d)"),
-        ("compact", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"),
-        ("period", r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])"),
-        ("period", r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)"),
-        ("period", rf"{MONTH_NAME}[-.\s]+(?P<year>\d{{4}})"),
-        ("period", rf"(?P<year>\d{{4}})[-.\s]+{MONTH_NAME}"),
-        ("period", r"(?P<year>(?:19|20)\d\d)[-\s]?q(?P<quarter>[1-4])"),
-        ("period", r"q(?P<quarter>[1-4])[-\s](?P<year>(?:19|20)\d\d)"),
-        ("period", r"(?P<year>(?:19|20)\d\d)[-\s]?w(?P<week>0[1-9]|[1-4]\d|5[0-3])"),
-    )
-]
+DATE_FORMS = (
+    ("full", r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?"),
+    ("slashed", r"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/](?P<year>\d{4}|\d\d)"),
+    ("dotted", r"(?P<day>\d\d?)\.\s?(?P<month>\d\d?)\.\s?(?P<year>\d{4})"),
+    ("dotted", r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)"),
+    ("full", rf"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/.\s]*{MONTH_NAME}[-/.,\s]*(?P<year>\d{{4}}|\d\d)"),
+    ("full", rf"{MONTH_NAME}[-/.\s]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/,\s]+(?P<year>\d{{4}}|\d\d)"),
+    ("compact", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"),
+    ("period", r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])"),
+    ("period", r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:19|20)\d\d)"),
+    ("period", rf"{MONTH_NAME}[-.\s]+(?P<year>\d{{4}})"),
+    ("period", rf"(?P<year>\d{{4}})[-.\s]+{MONTH_NAME}"),
+    ("period", r"(?P<year>(?:19|20)\d\d)[-\s]?q(?P<quarter>[1-4])"),
+    ("period", r"q(?P<quarter>[1-4])[-\s](?P<year>(?:19|20)\d\d)"),
+    ("period", r"(?P<year>(?:19|20)\d\d)[-\s]?w(?P<week>0[1-9]|[1-4]\d|5[0-3])"),
+)
 SPAN = rf"(?P<minus>-?)(?:(?P<days>\d{{1,6}}) days?,? \+?)?{CLOCK}"
 USUAL_FIRST_YEAR = 1969
 # A birth in '55 and a maturity in '55 are both ordinary.
@@ -273,6 +273,7 @@ def clock_value(fields: dict[str, str]) -> int:
 @functools.lru_cache(maxsize=1 << 16)
 def parse_day(text: str) -> tuple[str, str, tuple[int, int] | None, tuple[int, int] | None] | None:
     """The first four fields of a `Date`. Many timestamps share a day, so the answers are kept."""
+    text = re.sub(f"^{WEEKDAY}", "", text)
     for form, pattern in DATE_FORMS:
         if found := re.fullmatch(pattern, text):
             fields = found.groupdict()
@@ -313,6 +314,12 @@ def parse_date(text: str) -> Date | None:
     return Date(*day, *clock) if day and clock else None
 
 
+def full_year(two_digits: int, first_year: int | None) -> int:
+    """The earliest year from `first_year` on that ends in these digits."""
+    first = first_year or USUAL_FIRST_YEAR
+    return first + (two_digits - first) % 100
+
+
 def date_value(text: str, date: Date, conventions: Conventions) -> int:
     """The microseconds since 1970 that a written date means; in UTC, if it has a time zone."""
     ambiguous = date.day_first and date.month_first and date.day_first != date.month_first
@@ -324,8 +331,7 @@ def date_value(text: str, date: Date, conventions: Conventions) -> int:
     if len(date.year) == 2:
         if conventions.first_year is None and year in UNCLEAR_YEARS:
             raise CellError(text, "does not show its century", "first_year")
-        first = conventions.first_year or USUAL_FIRST_YEAR
-        year = first + (year - first) % 100
+        year = full_year(year, conventions.first_year)
     try:
         days = datetime.date(year, month, day).toordinal() - EPOCH
     except ValueError:

@@ -10,16 +10,16 @@ from secateur.data.schema import LEVEL_KINDS, Column, Label, Schema
 from secateur.data.table import Table, Values
 from secateur.data.text.numbers import without_codes
 from secateur.data.text.record import fingerprint
-from secateur.errors import InputError, SecateurWarning
+from secateur.errors import InputError, SecateurWarning, option
+from secateur.formatting import count, format_number
 from secateur.kernels.columns import translate
 from secateur.kernels.jit import Flags, Floats
 
 
 def recode(values: Values, numbers: Sequence[float] | Floats) -> Floats:
     """Replace each label by its number, and missing by NaN."""
-    table, recoded = np.full(len(numbers) + 1, np.nan), np.empty(len(values.data))
-    table[:-1] = numbers
-    translate(values.data, table, recoded)
+    recoded = np.empty(len(values.data))
+    translate(values.data, np.append(np.asarray(numbers, np.float64), np.nan), recoded)
     return recoded
 
 
@@ -46,7 +46,7 @@ def refuse_rows(table: Table, name: str, values: Floats, wrong: Flags, rule: str
     """Stop at the first row that is `wrong`, naming its column, place and value."""
     if wrong.any():
         row = int(wrong.argmax())
-        found = "no value" if np.isnan(values[row]) else f"{values[row]:.15g}"
+        found = "no value" if np.isnan(values[row]) else format_number(values[row], 15)
         raise InputError(f"Column {name!r} {rule}, but {table.place(row)} has {found}. {remedy}")
 
 
@@ -100,7 +100,8 @@ def _misread(column: Column, conflict: str) -> InputError:
 
 def _check_conventions(table: Table, column: Column) -> None:
     """Refuse figures that the file reader, not knowing the model, read in another way than training did."""
-    record, trained = table.column_record(column.name), column.conventions
+    record = table.column_record(column.name)
+    trained = column.conventions
     read = record.conventions
     if read == Conventions() or record.read_for == fingerprint(trained):
         return
@@ -149,8 +150,8 @@ def refuse_blank(column: Column, values: Floats) -> None:
         warnings.warn(f"{problem} this row, which follows the tree's default side.", SecateurWarning, stacklevel=5)
         return
     raise InputError(
-        f"{problem} all {len(values):,} of these rows. Check where it comes from, or predict without it by "
-        "allow_missing=True (--allow-missing)."
+        f"{problem} all {format_number(len(values), 3)} of these rows. Check where it comes from, or predict "
+        f"without it by {option('allow_missing', True)}."
     )
 
 
@@ -171,9 +172,9 @@ def encode(
             values = _read_times(table, column)
         if not allow_missing:
             refuse_blank(column, values)
-        if column.kind in LEVEL_KINDS and (count := np.count_nonzero(is_unseen := values == UNSEEN)):
+        if column.kind in LEVEL_KINDS and (is_unseen := values == UNSEEN).any():
             values[is_unseen] = np.nan if column.kind == "ordered" else len(column.levels)
-            unseen.append(f"{count:,} row{'s' * int(count > 1)} of {column.name!r}")
+            unseen.append(f"{count(is_unseen.sum(), 'row')} of {column.name!r}")
         encoded[index] = values
     if unseen and warn:
         message = f"Levels not seen in training: {', '.join(unseen)}. Such rows follow the tree's default side."

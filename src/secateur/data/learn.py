@@ -9,8 +9,9 @@ from secateur.data.cells import UNSEEN, Conventions
 from secateur.data.encode import recode
 from secateur.data.schema import MAX_LEVELS, Column, Label, Schema, find_labels
 from secateur.data.table import Table, Values
-from secateur.data.text.numbers import PROBED_ROWS
+from secateur.data.text.column import PROBED_ROWS
 from secateur.errors import InputError
+from secateur.formatting import count, format_number
 from secateur.kernels.columns import mark_codes
 from secateur.kernels.jit import Floats, Ints
 
@@ -43,7 +44,8 @@ def learn_schema(
             values = values._replace(kind="category")
             levels, data = learn_levels(values, rows)
         else:
-            levels, data = tuple(values.labels or ()), recode(values, range(len(values.labels or ())))
+            levels = tuple(values.labels or ())
+            data = recode(values, range(len(levels)))
         check_levels(name, len(levels))
         schema.append(Column(name, values.kind, levels, values.utc, learn_conventions(table, name, levels, data)))
         encoded.append(data)
@@ -72,7 +74,8 @@ def learn_conventions(table: Table, name: str, levels: tuple[Label, ...], data: 
 
 def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:
     """A column as an ordered category. Labels are matched without regard to case or padding, and none may be left."""
-    values, places = Table(data).values(name, as_labels=True), tuple(label.strip() for label in order)
+    values = Table(data).values(name, as_labels=True)
+    places = tuple(label.strip() for label in order)
     labels = values.labels or []
     found = find_labels(labels, places)
     if UNSEEN in found or len(set(places)) < len(places):
@@ -82,10 +85,10 @@ def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, places, ordered=True)
 
 
-def check_levels(name: str, count: int) -> None:
+def check_levels(name: str, levels: int) -> None:
     """Refuse a column with more levels than a code can tell apart."""
-    if count > MAX_LEVELS:
+    if levels > MAX_LEVELS:
         raise InputError(
-            f"Column {name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
+            f"Column {name!r} has {count(levels, 'level')}, and the limit is {format_number(MAX_LEVELS)}. "
             "Group them, or leave the column out of the features."
         )

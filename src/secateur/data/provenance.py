@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from secateur.data.frozen import Frozen
 from secateur.data.table import Table
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError, check_choice, option
 from secateur.kernels.digest import add_to_hashes, checksum
 from secateur.kernels.jit import Floats, Ints, read_only
 
@@ -53,12 +53,13 @@ class Design:
         return self.open_to_groups and self.weight_kind != "frequency"
 
     def __post_init__(self) -> None:
-        check_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
+        check_choice(option("weight_kind"), self.weight_kind, WEIGHT_KINDS)
         if self.weight_kind is not None and self.weights is None:
-            raise InputError("weight_kind says what the weights mean, but there are none. Name their column.")
+            raise InputError(f"{option('weight_kind')} is given, but there are no weights. Name their column.")
         cap = self.weight_cap
         if cap is not None and not (self.weight_kind == "importance" and 0 < cap < np.inf):
-            raise InputError('weight_cap must be a positive number, and goes with weight_kind="importance".')
+            importance = option("weight_kind", "importance")
+            raise InputError(f"{option('weight_cap')} must be a positive number, and goes with {importance}.")
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from secateur.data.schema import LEVEL_KINDS, MICROSECONDS_PER_DAY, Column, Labe
 from secateur.data.text.column import TextColumn, notes_by_column, text_cells
 from secateur.data.text.kinds import may_be_figures, read_columns
 from secateur.data.text.record import ColumnRecord, FrameRecord, fingerprint
-from secateur.errors import InputError, suggestion
+from secateur.errors import InputError, option, suggestion
 from secateur.kernels.jit import Floats, Ints
+from secateur.notes import Note
 
 
 class Values(NamedTuple):
@@ -63,7 +64,8 @@ class Table:
                 "sc.read_table(path), collect a lazy frame, or give arrays to PrunedTreeClassifier or "
                 "PrunedTreeRegressor."
             )
-        self.frame, self.n_rows = data, len(data)
+        self.frame = data
+        self.n_rows = len(data)
         self.keys = {str(key): key for key in keys}
         if len(self.keys) < len(keys):
             repeated = Counter(map(str, keys)).most_common(1)[0][0]
@@ -123,7 +125,7 @@ class Table:
         """How a column, whose values have been asked for, was read from text: here, or by the file reader."""
         return self._from_text.get(name) or self.record.columns.get(name) or ColumnRecord()
 
-    def changes(self, names: Iterable[str]) -> list[str]:
+    def changes(self, names: Iterable[str]) -> list[Note]:
         """Notes on what was dropped or merged in reading the table's rows and these columns."""
         return [*self.record.changes, *notes_by_column({name: self.column_record(name).changes for name in names})]
 
@@ -175,11 +177,8 @@ class Table:
             if isinstance(held, np.dtype) and held.kind in "fiu" and not as_labels:
                 return Values("number", column.values.astype(np.float64, copy=False))
             if isinstance(held, pd.CategoricalDtype) and held.categories.inferred_type in ("string", "integer"):
-                return Values(
-                    "ordered" if held.ordered else "category",
-                    column.array.codes.astype(np.int32),
-                    held.categories.tolist(),
-                )
+                kind = "ordered" if held.ordered else "category"
+                return Values(kind, column.array.codes.astype(np.int32), held.categories.tolist())
         values = _from_arrow(name, self.arrow(name), as_labels)
         return values._replace(kind="ordered") if name in self.enums else values
 
@@ -208,12 +207,9 @@ def _as_datetimes(column: pd.Series, name: str) -> pd.Series:
             f"Column {name!r} mixes times with and without a time zone: {present[zoned].iloc[0]} and "
             f"{present[~zoned].iloc[0]}. Give every time its zone, or none."
         )
-    moments = [value if type(value) is not datetime.date else _midnight(value) for value in column]
+    midnight = datetime.time()
+    moments = [datetime.datetime.combine(x, midnight) if type(x) is datetime.date else x for x in column]
     return pd.Series(moments, dtype=object)
-
-
-def _midnight(day: datetime.date) -> datetime.datetime:
-    return datetime.datetime.combine(day, datetime.time())
 
 
 def uuids_as_text(array: Any) -> Any:
@@ -223,22 +219,25 @@ def uuids_as_text(array: Any) -> Any:
     return pa.array([value and str(value) for value in array.to_pylist()], pa.string())
 
 
+def decimals_as_floats(array: Any) -> Any:
+    """An Arrow array with any decimals as floats. They go by way of text, as the direct cast rounds wrongly."""
+    return array.cast(pa.string()).cast(pa.float64()) if pa.types.is_decimal(array.type) else array
+
+
 def _from_arrow(name: str, array: Any, as_labels: bool) -> Values:
     held, types = array.type, pa.types
     if types.is_null(held):
         return Values("number", np.full(len(array), np.nan))
     if types.is_boolean(held):
         return Values("boolean", _codes(array.cast(pa.int8())), [False, True])
-    if types.is_decimal(held):
-        # Arrow's direct cast is not correctly rounded.
-        array = array.cast(pa.string()).cast(pa.float64())
+    array = decimals_as_floats(array)
     numeric = types.is_integer(array.type) or types.is_floating(array.type)
     if numeric and not as_labels:
         return Values("number", array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     if types.is_temporal(held) and not as_labels:
         return _times(array)
     if types.is_nested(held):
-        raise InputError(f"Column {name!r} holds {held}, which a tree cannot split. Leave it out of `features`.")
+        raise InputError(f"Column {name!r} holds {held}, which a tree cannot split. Name it in {option('exclude')}.")
     if not types.is_dictionary(held):
         array = (array.cast(pa.large_string()) if types.is_string_view(held) else array).dictionary_encode()
     labels, codes = _labels(array.dictionary), _codes(array.indices)

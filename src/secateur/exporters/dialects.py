@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from secateur.errors import check_choice
+from secateur.errors import check_choice, option
 
 
 @dataclass(frozen=True)
@@ -167,5 +167,5 @@ ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "sql server": "tsql", 
 def dialect_name(given: str) -> str:
     """The key of `DIALECTS` that a user means."""
     name = ALIASES.get(str(given).lower(), str(given).lower())
-    check_choice("dialect", name, DIALECTS)
+    check_choice(option("dialect"), name, DIALECTS)
     return name

@@ -12,7 +12,7 @@ import numpy as np
 
 from secateur.data.cells import missing_codes
 from secateur.data.schema import LEVEL_KINDS, Column
-from secateur.errors import InputError, import_extra
+from secateur.errors import InputError, import_extra, option
 from secateur.exporters.source import by_rank, deciding_questions, is_long_order, tree_of
 from secateur.exporters.spellings import has_text_levels, known_spellings
 from secateur.fitted import Fit
@@ -167,7 +167,7 @@ def _level_codes(graph: _Graph, column: Column, missing_text: str) -> str:
         if places.setdefault(missing_text, None) is not None:
             raise InputError(
                 f"Column {column.name!r} has the level {missing_text!r}, which would stand for a missing value in "
-                'ONNX. Choose other text for that, as in missing_text="<missing>" (--missing-text).'
+                f"ONNX. Choose other text for that, as in {option('missing_text', '<missing>')}."
             )
     else:
         if inexact := [level for level in column.levels if float(level) != level]:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from secateur.data.schema import MANY_LEVELS, Column, Label
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError, check_choice, option
 from secateur.fitted import Fit
+from secateur.formatting import count
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.measure.tree import Tree
-from secateur.tasks.classification import ClassOutcome
 from secateur.tree.conditions import Question, split_at
 
 OUTPUTS = ("prediction", "probability", "leaf")
@@ -25,20 +25,21 @@ def tree_of(model: Tree | Fit) -> Tree:
 
 def node_values(tree: Tree, output: str, label: Label | None) -> list[Any]:
     """Each node's prediction, its number, or its probability of the class `label`: by default the second of two."""
-    check_choice("output", output, OUTPUTS)
+    check_choice(option("output"), output, OUTPUTS)
     tree.require_rules()
     if output != "probability":
         if label is not None:
-            raise InputError('A label chooses the class of a probability. Add output="probability", or leave it out.')
+            remedy = f"Add {option('output', 'probability')}, or leave it out."
+            raise InputError(f"A label chooses the class of a probability. {remedy}")
         return list(range(tree.n_nodes)) if output == "leaf" else list(tree.predictions.tolist())
-    if not isinstance(tree.outcome, ClassOutcome):
+    if not tree.classes:
         raise InputError("Only a classification tree has probabilities. Export its prediction.")
     if label is None and len(tree.classes) > 2:
         raise InputError(
-            f"The tree has {len(tree.classes)} classes, and one export gives the probability of one. "
-            f"Name it, as in label={tree.classes[0]!r} (--label)."
+            f"The tree has {count(len(tree.classes), 'class', 'classes')}, and one export gives the probability "
+            f"of one. Name it, as in {option('label', tree.classes[0])}."
         )
-    place = -1 if label is None else tree.outcome.place_of(label, "The options")
+    place = -1 if label is None else tree.require_sums()[0].place_of(label, "The options")
     return list(tree.probabilities[:, place].tolist())
 
 
@@ -69,7 +70,8 @@ def shallower_sides(tree: Tree) -> list[int]:
 
     The depth is then the tree's Strahler number, which grows by one only when the leaves double.
     """
-    depths, sides = [0] * tree.n_nodes, [LEFT] * tree.n_nodes
+    depths = [0] * tree.n_nodes
+    sides = [LEFT] * tree.n_nodes
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
         left, right = depths[node + 1], depths[tree.right[node]]
         sides[node] = LEFT if left <= right else RIGHT

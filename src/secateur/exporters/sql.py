@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 
 from secateur.data.schema import Label
-from secateur.errors import InputError, suggestion
+from secateur.errors import InputError, option, suggestion
 from secateur.exporters.dialects import dialect_name
 from secateur.exporters.predicates import Formula
 from secateur.exporters.source import by_rank, deciding_questions, is_long_order, node_values, shallower_sides, tree_of
 from secateur.exporters.sql_language import Sql
 from secateur.exporters.sql_readings import Readings
 from secateur.fitted import Fit
+from secateur.formatting import count, format_number
 from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question
 
@@ -42,11 +43,13 @@ def to_sql(
       ELSE 1
     END
     """
-    tree, rename = tree_of(tree), rename or {}
-    values, known = node_values(tree, output, label), [column.name for column in tree.schema]
+    tree = tree_of(tree)
+    rename = rename or {}
+    values = node_values(tree, output, label)
+    known = [column.name for column in tree.schema]
     for name in rename:
         if name not in known:
-            raise InputError(f"rename names {name!r}, which is not a column of the tree. {suggestion(name, known)}")
+            raise InputError(f"{option('rename')} names {name!r}, which the tree lacks. {suggestion(name, known)}")
     language = Sql(dialect_name(dialect), {name: str(rename.get(name, name)) for name in tree.features})
     splits = {node: deciding_questions(tree, node) for node in range(tree.n_nodes) if not tree.is_leaf[node]}
     readings = Readings(language)
@@ -56,10 +59,10 @@ def to_sql(
         lines.append(line)
         size += len(line)
         if size > MAX_CHARACTERS:
-            _refuse_size(f"the limit of {MAX_CHARACTERS:,} characters")
+            _refuse_size(f"the limit of {count(MAX_CHARACTERS, 'character')}")
     text = readings.around("\n".join(lines))
     if language.name == "tsql" and len(_TSQL_TERM.findall(text)) > TSQL_MAX_TERMS:
-        _refuse_size(f"SQL Server's limit of {TSQL_MAX_TERMS:,} names and constants in one expression")
+        _refuse_size(f"SQL Server's limit of {format_number(TSQL_MAX_TERMS)} names and constants in one expression")
     return text
 
 

@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from secateur.data.schema import MICROSECONDS_PER_DAY, Column, Label
-from secateur.errors import InputError
+from secateur.errors import InputError, option
 from secateur.exporters.dialects import DIALECTS
 from secateur.exporters.predicates import Formula, Language
 from secateur.exporters.spellings import Match, Spellings, has_text_levels, missing_words, spellings_of
@@ -38,7 +38,7 @@ class Sql(Language):
             key = (own if self.dialect.names_keep_case else own.lower()).encode()
             key = key[:POSTGRES_NAME_BYTES] if name == "postgres" else key
             if key in seen:
-                self._refuse(f"tell the columns {seen[key]!r} and {own!r} apart", "Give one another name with rename.")
+                self._refuse(f"tell the columns {seen[key]!r} and {own!r} apart", f"Use {option('rename')} on one.")
             seen[key] = own
 
     def is_missing(self, column: Column) -> Formula:
@@ -61,8 +61,7 @@ class Sql(Language):
             template, value = self.dialect.number_column, self.value(threshold)
         else:
             template, value = self._moment(column, threshold)
-        operand = exp.Var(this=template.format(self.columns[column.name]))
-        test = Formula(self._render((exp.LT if below else exp.GTE)(this=operand, expression=exp.Var(this=value))))
+        test = Formula(f"{template.format(self.columns[column.name])} {'<' if below else '>='} {value}")
         return test if below else self._unless_nan(column, test)
 
     def among(self, column: Column, levels: tuple[Label, ...], inside: bool) -> Formula:
@@ -154,7 +153,7 @@ class Sql(Language):
     def _identifier(self, name: str) -> str:
         # Spark puts a setting's value in place of ${...} before it parses anything.
         if not name or "\0" in name or (self.name == "spark" and "${" in name):
-            self._refuse(f"name a column {name!r}", "Give it another name with rename.")
+            self._refuse(f"name a column {name!r}", f"Give it another name with {option('rename')}.")
         identifier = exp.to_identifier(name, quoted=True)
         # SQLite takes a double-quoted name that is not a column for text, and would predict from that.
         return identifier.sql("mysql") if self.name == "sqlite" else self._render(identifier)

@@ -5,34 +5,17 @@ Each parser takes only the spellings on which it is sure to agree with `data/cel
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 from secateur.data import cells
 from secateur.data.schema import TIME_KINDS, Column
 from secateur.exporters.sql_language import Sql
 
 # Marks that the matcher takes for a space, a minus sign or an apostrophe.
-FANCY_MARKS, PLAIN_MARKS = "\t\u00a0\u2007\u2009\u202f\u3000−–’", "      --'"
-# A whole number, by the decimal mark. While that is unknown, 1,200 could be either of two numbers.
-WHOLE = {
-    "point": r"\d+|[1-9]\d{0,2}(([,' ]\d{3})+|(,\d\d)+,\d{3})",
-    "comma": r"\d+|[1-9]\d{0,2}([.' ]\d{3})+",
-    None: r"\d+|[1-9]\d{0,2}([' ]\d{3})+",
-}
-MONTH = cells.MONTH_NAME.replace("?P<name>", "")
-YEAR, DAY = r"(\d{4}|\d\d)", r"(\d\d?)(?:st|nd|rd|th)?"
-# Each way to write a date, and how it becomes year|month|day|. The time of day, if any, follows.
-DATE_REWRITES = (
-    (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
-    (r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", r"\1|\2|\3|"),
-    (rf"^{DAY}[-/. ]*{MONTH}[-/., ]*{YEAR}", r"\3|\2|\1|"),
-    (rf"^{MONTH}[-/. ]+{DAY}[-/, ]+{YEAR}", r"\3|\1|\2|"),
-    (r"^(\d{4})(\d\d)(\d\d)", r"\1|\2|\3|"),
-    (r"^((?:19|20)\d\d)[-/](\d\d)$", r"\1|\2|1|"),
-    (r"^(\d\d?)/((?:19|20)\d\d)$", r"\2|\1|1|"),
-    (rf"^{MONTH}[-. ]+(\d{{4}})$", r"\2|\1|1|"),
-)
-SLASHED = rf"^(\d\d?)[-/](\d\d?)[-/]{YEAR}"
-DOTTED = (r"^(\d\d?)\. ?(\d\d?)\. ?(\d{4})", r"^(\d\d)\.(\d\d)\.(\d\d)")
+FANCY_MARKS = "\t\u00a0\u2007\u2009\u202f\u3000−–’"
+PLAIN_MARKS = "      --'"
+# While the decimal mark is unknown, 1,200 could be either of two numbers.
+UNMARKED_WHOLE = r"\d+|[1-9]\d{0,2}([' ]\d{3})+"
 DATE = rf"(?P<year>\d+)\|(?P<month>\w+)\|(?P<day>\d+)\|(?:(?:t|,? +|:){cells.CLOCK}{cells.ZONE})?"
 
 
@@ -40,7 +23,9 @@ class Parser(ABC):
     """Reads one column in two steps, so that the first is written once however often the second uses it."""
 
     def __init__(self, sql: Sql, column: Column) -> None:
-        self.sql, self.column, self.conventions = sql, column, column.conventions
+        self.sql = sql
+        self.column = column
+        self.conventions = column.conventions
 
     def prepare(self, name: str) -> str:
         """The cell, cleaned or taken apart."""
@@ -64,7 +49,7 @@ class Numbers(Parser):
     def arms(self, name: str, text: str) -> list[str]:
         quote, conventions = self.sql.value, self.conventions
         mark = "," if conventions.decimal == "comma" else "."
-        whole = f"({WHOLE[conventions.decimal]})"
+        whole = f"({cells.WHOLE[conventions.decimal] if conventions.decimal else UNMARKED_WHOLE})"
         sign = " *%" if conventions.unit == "%" else ""
         digits = rf"({whole}([{mark}]\d+)?|[{mark}]\d+)"
         exponent = "" if sign else r"([eE][-+]?\d\d?)?"
@@ -139,11 +124,8 @@ class DuckdbTimes(Parser):
         text = f"LOWER(TRIM(TRANSLATE(CAST({name} AS TEXT), {quote(FANCY_MARKS[:6])}, '      ')))"
         pattern = cells.SPAN
         if self.column.kind in ("date", "datetime"):
-            pattern, order = DATE, self.conventions.date_order
-            ordered = r"\3|\1|\2|" if order == "month-first" else r"\3|\2|\1|"
-            # With no known order, a dotted date has the day first and a slashed one cannot be read.
-            numeric = [(form, ordered) for form in (*DOTTED, *([SLASHED] if order else []))]
-            for written, normal in (*DATE_REWRITES, *numeric):
+            pattern = DATE
+            for written, normal in _date_rewrites(self.conventions.date_order):
                 text = f"{text}\n      .REGEXP_REPLACE({quote(written)}, {quote(normal)})"
         names = ", ".join(map(quote, re.compile(pattern).groupindex))
         return f"{text}\n      .REGEXP_EXTRACT({quote(f'^{pattern}$')}, [{names}])"
@@ -186,6 +168,22 @@ class DuckdbTimes(Parser):
             f"WHEN TYPEOF({name}) SIMILAR TO 'DATE|TIME.*|INTERVAL' THEN {typed}",
             f"WHEN {valid}\n    THEN {value}",
         ]
+
+
+def _date_rewrites(order: str | None) -> Iterator[tuple[str, str]]:
+    """Each of the matcher's ways to write a date, and how it becomes year|month|day|. Any time of day follows."""
+    yield f"^{cells.WEEKDAY}", ""
+    for form, pattern in cells.DATE_FORMS:
+        groups = {name: rf"\{number}" for name, number in re.compile(pattern).groupindex.items()}
+        month = groups.get("month") or groups.get("name")
+        day = groups.get("day", "1")
+        # Quarters and weeks are not read. With no known order, a slashed date cannot be.
+        if month is None or (form == "slashed" and order is None):
+            continue
+        if form in ("slashed", "dotted") and order == "month-first":
+            month, day = day, month
+        ending = "$" if form == "period" else ""
+        yield f"^{re.sub(r'[?]P<[a-z]+>', '', pattern)}{ending}", f"{groups['year']}|{month}|{day}|"
 
 
 def parser_for(sql: Sql, column: Column) -> Parser | None:

@@ -1,14 +1,19 @@
-"""Which rows and columns of a grid are data, and not spacing, totals, notes or row numbers."""
+"""Which rows of a grid are data, and not spacing, totals or notes."""
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from secateur.files.grid import Arrow, Grid, is_blank
-from secateur.files.options import ReadOptions
+from secateur.data.cells import parse_number
+from secateur.data.text.column import Arrow, TextColumn
+from secateur.data.text.kinds import read_columns
+from secateur.errors import InputError
+from secateur.files.grid import Grid, blank_rows, is_blank
+from secateur.notes import Note
 
 _TOTAL = re.compile(
     r"((grand|overall) )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|total général|合計|合计|итого):?",
@@ -17,20 +22,32 @@ _TOTAL = re.compile(
 _NOTE = re.compile(r"```|\(\d+ rows?( affected)?\)|(source|notes?)\s*:.*|# .*", re.IGNORECASE | re.DOTALL)
 _RULE = re.compile(r"(?=.*[-=]{2})[-= ]+")
 _MOST_FOOTER_ROWS = 20
+FEWEST_TERMS = 10
+PROBED_ROWS = 30
 
 
-def empty_rows(grid: Grid) -> NDArray[np.int64]:
-    """The positions of the rows in which nothing is typed."""
-    first, *others = grid.columns
-    rows = np.flatnonzero(is_blank(first))
-    for cells in others:
-        if not len(rows):
-            break
-        rows = rows[is_blank(cells.take(rows))]
+def data_rows(grid: Grid, keep_footer: bool, known: Collection[str], notes: list[Note]) -> NDArray[np.int64]:
+    """The positions of the rows that are data. What is left out goes in `notes`."""
+    rows = np.arange(grid.height)
+    empty = blank_rows(grid.columns, rows)
+    rows = np.delete(rows, empty)
+    if inside := int((empty < rows.max(initial=0)).sum()):
+        notes.append(Note("empty_rows", rows=inside, place=grid.place(empty[0])))
+    # Database tools print a rule below the column names. One dash in each cell is a row of missing values.
+    if len(rows) and len(grid.columns) > 1 and _RULE.fullmatch(" ".join(grid.texts(int(rows[0])))):
+        notes.append(Note("dashes_row", place=grid.place(rows[0])))
+        rows = rows[1:]
+    if not keep_footer and (footer := _footer_rows(grid, rows, known)):
+        text = next(filter(None, grid.texts(footer[0])))
+        notes.append(Note("footer", rows=len(footer), text=text[:40], place=grid.place(footer[0])))
+        rows = rows[: -len(footer)]
+    if not keep_footer and _ends_in_sums(grid, rows):
+        notes.append(Note("sums_row", place=grid.place(rows[-1])))
+        rows = rows[:-1]
     return rows
 
 
-def footer_rows(grid: Grid, filled: NDArray[np.int64], known: Collection[str]) -> list[int]:
+def _footer_rows(grid: Grid, filled: NDArray[np.int64], known: Collection[str]) -> list[int]:
     """The positions of a totals row and of notes below the table, given those of all rows with text.
 
     A row that starts with one of the `known` labels is data.
@@ -67,27 +84,39 @@ def _is_total(grid: Grid, row: int, texts: list[str]) -> bool:
     )
 
 
-def is_row_index(cells: Arrow) -> bool:
-    """Whether an unnamed first column is the row names that R and pandas write."""
-    return bool(pc.count_distinct(cells).as_py() == len(cells))
+def _ends_in_sums(grid: Grid, rows: NDArray[np.int64]) -> bool:
+    """Whether the last of `rows` is a row of totals.
+
+    One matching sum can be chance, as when ten rows of 1 come before a 10. So either the row holds two or more sums
+    and nothing else, or it holds one and is blank in most of the other columns that the rows above fill.
+    """
+    if len(rows) <= FEWEST_TERMS:
+        return False
+    last = list(zip(grid.texts(int(rows[-1])), grid.columns, strict=True))
+    sums = sum(_is_sum(text, cells, rows) for text, cells in last)
+    if not sums:
+        return False
+    others = sum(bool(text) for text, _ in last) - sums
+    blanks = sum(not text and not is_blank(cells.take(rows[:-1])).any() for text, cells in last)
+    return blanks > others or (sums > 1 and not others)
 
 
-def data_rows(grid: Grid, options: ReadOptions, known: Collection[str], notes: list[str]) -> NDArray[np.int64]:
-    """The positions of the rows that are data. What is left out goes in `notes`."""
-    rows = np.arange(grid.height)
-    if len(empty := empty_rows(grid)):
-        rows = np.delete(rows, empty)
-        if inside := int((empty < rows[-1]).sum()) if len(rows) else 0:
-            notes.append(f"Skipped {inside:,} empty row(s), first on {grid.place(int(empty[0]))}.")
-    # Database tools print a rule below the column names. One dash in each cell is a row of missing values.
-    if len(rows) and len(grid.columns) > 1 and _RULE.fullmatch(" ".join(grid.texts(int(rows[0])))):
-        notes.append(f"Skipped {grid.place(int(rows[0]))}, which holds only dashes.")
-        rows = rows[1:]
-    if not options.keep_footer and (footer := footer_rows(grid, rows, known)):
-        text = next(filter(None, grid.texts(footer[0])))
-        notes.append(
-            f"Left out {len(footer)} row(s) of totals or notes below the table, from {text[:40]!r} "
-            f"on {grid.place(footer[0])} (--keep-footer)."
-        )
-        rows = rows[: -len(footer)]
-    return rows
+def _possible_values(text: str | None) -> list[float]:
+    """What a cell's number can be, under either decimal mark."""
+    number = parse_number((text or "").strip())
+    return [float(digits) for digits in (number.point, number.comma) if digits] if number else []
+
+
+def _is_sum(text: str, cells: Arrow, rows: NDArray[np.int64]) -> bool:
+    """Whether the last number is the sum of enough others, none negative."""
+    totals = _possible_values(text)
+    # A few rows nearly always show that it is not, without reading the column.
+    terms = map(_possible_values, cells.take(rows[:-1][:PROBED_ROWS]).to_pylist())
+    if not totals or sum(min(values, default=0) for values in terms) > 1.001 * max(totals):
+        return False
+    with suppress(InputError):
+        numbers = read_columns([TextColumn("", cells.take(rows), str, kind="number")], ())[0].values
+        above = numbers[:-1]
+        is_plain = (above > 0).sum() >= FEWEST_TERMS and not (above < 0).any()
+        return bool(is_plain and np.isclose(np.nansum(above), numbers[-1], rtol=1e-9, atol=0))
+    return False

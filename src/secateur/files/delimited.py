@@ -13,11 +13,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from secateur.errors import InputError
-from secateur.files.grid import Arrow, Grid, check_width, is_blank
+from secateur.data.text.column import Arrow
+from secateur.errors import InputError, option
+from secateur.files.grid import Grid, blank_rows, check_width
 from secateur.files.header import HEAD_ROWS, find_header, find_separator
-from secateur.files.options import SEPARATOR_NAMES, ReadOptions, option
+from secateur.files.options import SEPARATOR_NAMES, ReadOptions
 from secateur.files.quotes import LINE_END, Quotes
+from secateur.formatting import count
 
 # Single-byte code pages cannot be told apart: left to choose among them all, a detector misreads Genève.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
@@ -50,12 +52,12 @@ def read_delimited(content: bytes, name: str, options: ReadOptions, names: Seque
     grid.bare_na_is_missing = lines[header_line - 1].startswith('"') and b'"NA"' not in text
     grid.rows_are_lines = all(bound <= body for bound in quotes.bounds)
     if not encoding.startswith(("ascii", "utf-8")) and not options.encoding:
-        grid.notes.append(f"Read as {encoding} text (--encoding).")
+        grid.notes.append(f"Read as {encoding} text ({option('encoding')}).")
     if separator != "," and not options.separator:
         word = {character: word for word, character in SEPARATOR_NAMES.items()}.get(separator, separator)
-        grid.notes.append(f"The separator is {word} (--separator).")
+        grid.notes.append(f"The separator is {word} ({option('separator')}).")
     if header_line > 1 and not options.header_line:
-        grid.notes.append(f"The column names are on line {header_line} (--header-line).")
+        grid.notes.append(f"The column names are on line {header_line} ({option('header_line')}).")
     _read_body(grid, quotes, body)
     return grid
 
@@ -97,21 +99,20 @@ def _read_body(grid: Grid, quotes: Quotes, start: int) -> None:
     grid.columns = columns[:width]
     if len(long := _with_text(columns[width:], lengths > width)):
         raise InputError(
-            f"{grid.place(long[0]).capitalize()} has {lengths[long[0]]} cells, but there are {width} column names. "
+            f"{grid.place(long[0]).capitalize()} has {count(lengths[long[0]], 'cell')}, "
+            f"but the header has {count(width, 'name')}. "
             f"Put quotes around a value that holds {grid.separator!r}, or name every column. If the layout was "
             f"misread, give {option('separator', 'semicolon')} or {option('header_line', 2)} as fits."
         )
     if len(short := _with_text(grid.columns, lengths < width)):
         quotes.check_no_ditto_pair(grid, short)
-        grid.notes.append(
-            f"{len(short):,} row(s) end early, first on {grid.place(short[0])}; their last cells are missing."
-        )
+        grid.notes.append(f"The last cells are missing in {count(len(short), 'row')}, first on {grid.place(short[0])}.")
 
 
 def _with_text(columns: list[Arrow], among: NDArray[np.bool_]) -> NDArray[np.int64]:
     """The positions of the marked rows that have text in one of `columns`."""
     rows = np.flatnonzero(among)
-    return rows[np.any([~is_blank(cells.take(rows)) for cells in columns], axis=0)] if len(rows) else rows
+    return np.setdiff1d(rows, blank_rows(columns, rows), assume_unique=True)
 
 
 def _split(text: bytes | memoryview, separator: str, width: int) -> tuple[Arrow, NDArray[np.int64]]:

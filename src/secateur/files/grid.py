@@ -2,17 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from secateur.data.text.column import Arrow
 from secateur.errors import InputError
-
-# PyArrow's arrays carry no static types.
-Arrow = Any
+from secateur.formatting import count, format_number
 
 MAX_COLUMNS = 20_000
 
@@ -80,27 +77,24 @@ class Grid:
 def check_width(width: int) -> None:
     """Refuse a table past `MAX_COLUMNS`."""
     if width > MAX_COLUMNS:
-        raise InputError(f"The table has {width:,} columns, over the limit of {MAX_COLUMNS:,}. Save fewer columns.")
-
-
-def flags(booleans: Arrow) -> NDArray[np.bool_]:
-    """An Arrow boolean array as NumPy's, null counting as false."""
-    return np.asarray(pc.fill_null(booleans, False).to_numpy(zero_copy_only=False))
+        limit = format_number(MAX_COLUMNS)
+        raise InputError(f"The table has {count(width, 'column')}, over the limit of {limit}. Save fewer columns.")
 
 
 def is_blank(cells: Arrow) -> NDArray[np.bool_]:
     """Which text cells are empty or hold only spaces."""
-    return flags(pc.fill_null(pc.utf8_is_space(cells), True))
+    return np.asarray(pc.fill_null(pc.utf8_is_space(cells), True))
 
 
-def text_column(cells: Arrow) -> Arrow:
-    """Strings as a grid holds them: chunked, with null for the empty string."""
-    cells = pa.chunked_array([cells])
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+def blank_rows(columns: list[Arrow], rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Those of `rows` in which nothing is typed in any of `columns`."""
+    for cells in columns:
+        if len(rows):
+            rows = rows[is_blank(take_rows(cells, rows))]
+    return rows
 
 
-def holds_pattern(content: bytes, pattern: str) -> bool:
-    """Whether bytes hold a regular expression. Arrow searches a large file many times faster than `re`."""
-    offsets = pa.py_buffer(np.array([0, len(content)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
-    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
+def take_rows(cells: Arrow, rows: NDArray[np.int64]) -> Arrow:
+    """The cells of some rows, in rising order. An unbroken run of them is not copied."""
+    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return cells.slice(rows[0], len(rows)) if unbroken else cells.take(rows)

@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from secateur.errors import InputError
+from secateur.errors import InputError, option
 from secateur.files.grid import check_width
-from secateur.files.options import ReadOptions, option
+from secateur.files.options import ReadOptions
 
 HEAD_ROWS = 200
 _NAMED_SHARE = 0.75

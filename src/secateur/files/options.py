@@ -1,13 +1,11 @@
 """The settings that override what the table reader infers. Imports nothing heavy."""
 
-import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from secateur.data.schema import KINDS as KINDS
+from secateur.data.schema import KINDS
 from secateur.data.text.options import CellOptions
-from secateur.errors import InputError, check_choice
-from secateur.errors import option as option
+from secateur.errors import InputError, check_choice, option
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
@@ -38,13 +36,12 @@ class ReadOptions(CellOptions):
             check_choice(f"The kind of {name!r}", kind, KINDS)
         line = self.header_line
         if line is not None and not (isinstance(line, int) and 1 <= line <= 1_000_000):
-            raise InputError(f"header_line cannot be {line!r}. Give a whole number from 1 to 1000000.")
+            raise InputError(f"{option('header_line')} cannot be {line!r}. Give a whole number from 1 to 1000000.")
         if self.separator is not None:
             object.__setattr__(self, "separator", _separator_character(self.separator))
         if self.encoding is not None:
             try:
-                codecs.lookup(self.encoding)
-                "".encode(self.encoding)
+                "a".encode(self.encoding)
             except (LookupError, ValueError):
                 raise InputError(
                     f"There is no encoding {self.encoding!r}. Give a name such as utf-8, cp1252 or shift_jis."

@@ -1,32 +1,41 @@
 """Write tables and predictions as CSV, TSV, Parquet or xlsx."""
 
 import codecs
-import contextlib
 import datetime
 import gzip
 import io
+import itertools
 import math
 import os
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from secateur.data.text.column import Arrow
 from secateur.errors import InputError
 from secateur.files.atomic import Inputs, PathLike, check_output, replacing
-from secateur.files.grid import Arrow
+from secateur.formatting import count
 
 if TYPE_CHECKING:
     from secateur.files.table import LoadedTable
 
 _FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_SHEET_ROWS = 1_048_575  # below the header
+_SHEET_COLUMNS = 16_384
+_CELL_CHARACTERS = 32_767
+_TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 _ROWS_A_BLOCK = 100_000
 _HARMLESS = r"^([-+]?(\d*[.,]?\d+([eE][-+]?\d+)?%?|inf)|[-+])$"
 
@@ -53,13 +62,12 @@ def write_predictions(
     Each new column has a value for each row of `loaded.frame`; empty rows and totals get empty cells.
     A name that the input already has is given a number, as in prediction_2.
     """
-    table, notes = loaded.cells.copy(deep=False), []
+    table = loaded.cells.copy(deep=False)
+    notes = []
     taken = {name.strip().casefold() for name in table.columns}
     for name, values in new_columns.items():
-        free, number = name, 1
-        while free.casefold() in taken:
-            number += 1
-            free = f"{name}_{number}"
+        numbered = (f"{name}_{number}" for number in itertools.count(2))
+        free = next(x for x in itertools.chain([name], numbered) if x.casefold() not in taken)
         if free != name:
             notes.append(f"The input already has a column {name!r}, so the new one is {free!r}.")
         taken.add(free.casefold())
@@ -83,9 +91,10 @@ def _format(path: PathLike) -> str:
 
 def _write(frame: pd.DataFrame, path: PathLike, inputs: Inputs, loaded: "LoadedTable | None" = None) -> None:
     kind = _format(path)
-    if kind in ("csv", "tsv"):
-        with _opened(path, inputs) as stream:
-            _write_text(frame, stream, kind, loaded, to_file=os.fspath(path) != "-")
+    if os.fspath(path) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(_text_blocks(frame, kind, loaded))
+        sys.stdout.buffer.flush()
         return
     with replacing(path, inputs=inputs) as temporary:
         if kind == "parquet":
@@ -93,23 +102,14 @@ def _write(frame: pd.DataFrame, path: PathLike, inputs: Inputs, loaded: "LoadedT
 
             columns = [_as_arrow(column) for _, column in frame.items()]
             parquet.write_table(pa.Table.from_arrays(columns, names=list(frame.columns)), temporary)
-        else:
+        elif kind == "xlsx":
             _write_workbook(frame if loaded is None else _with_values(frame, loaded), temporary)
-
-
-@contextlib.contextmanager
-def _opened(path: PathLike, inputs: Inputs) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    if os.fspath(path) == "-":
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    with replacing(path, inputs=inputs) as temporary, temporary.open("wb") as file:
-        if os.fspath(path).lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                yield packed
         else:
-            yield file
+            is_packed = os.fspath(path).lower().endswith(".gz")
+            with temporary.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if is_packed else file as out:
+                if loaded and loaded.grid.marked_utf8:
+                    out.write(codecs.BOM_UTF8)
+                out.writelines(_text_blocks(frame, kind, loaded))
 
 
 def _as_arrow(column: pd.Series) -> Arrow:
@@ -119,16 +119,12 @@ def _as_arrow(column: pd.Series) -> Arrow:
         return pa.chunked_array([pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)])
 
 
-def _write_text(
-    frame: pd.DataFrame, stream: IO[bytes] | gzip.GzipFile, kind: str, loaded: "LoadedTable | None", to_file: bool
-) -> None:
+def _text_blocks(frame: pd.DataFrame, kind: str, loaded: "LoadedTable | None") -> Iterator[bytes]:
     grid = loaded.grid if loaded else None
     separator = "\t" if kind == "tsv" else (grid and grid.separator) or ","
     # Cells of a text file go back as they came. A workbook's text was never a formula, and must not become one.
     verbatim = len(grid.header) if grid and grid.separator else 0
     comma = bool(verbatim and loaded and loaded.decimal == "comma")
-    if grid and grid.marked_utf8 and to_file:
-        stream.write(codecs.BOM_UTF8)
     typed = grid.columns[:verbatim] if grid else []
     names, columns = [], []
     for position, (name, column) in enumerate(frame.items()):
@@ -137,9 +133,9 @@ def _write_text(
         title = pa.chunked_array([[name]])
         names.append(title if position < verbatim else _neutralised(title, []))
         columns.append(cells if position < verbatim else _neutralised(cells, typed))
-    stream.write(_joined(names, separator))
+    yield _joined(names, separator)
     for start in range(0, len(frame), _ROWS_A_BLOCK):
-        stream.write(_joined([cells.slice(start, _ROWS_A_BLOCK) for cells in columns], separator))
+        yield _joined([cells.slice(start, _ROWS_A_BLOCK) for cells in columns], separator)
 
 
 def _as_text(column: pd.Series, decimal_comma: bool) -> Arrow:
@@ -193,10 +189,10 @@ def _with_values(table: pd.DataFrame, loaded: "LoadedTable") -> pd.DataFrame:
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     import xlsxwriter
 
-    if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+    if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
         raise InputError(
-            f"A sheet holds {_SHEET_ROWS - 1:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
-            f"{len(frame):,} and {frame.shape[1]:,}. Write it as .csv or .parquet."
+            f"A sheet holds {count(_SHEET_ROWS, 'row')} and {count(_SHEET_COLUMNS, 'column')}, and this table has "
+            f"{count(len(frame), 'row')} and {count(frame.shape[1], 'column')}. Write it as .csv or .parquet."
         )
     # The archive is packed in memory: one left half written on a full disk fails again when it is collected.
     packed = io.BytesIO()
@@ -215,15 +211,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 def _write_sheet(frame: pd.DataFrame, workbook: Any) -> None:
     sheet = workbook.add_worksheet()
     sheet.freeze_panes(1, 0)
-    formats = {
-        kind: workbook.add_format({"num_format": pattern})
-        for kind, pattern in (
-            (datetime.datetime, "yyyy-mm-dd hh:mm:ss"),
-            (datetime.date, "yyyy-mm-dd"),
-            (datetime.time, "hh:mm:ss"),
-            (datetime.timedelta, "[h]:mm:ss"),
-        )
-    }
+    formats = {kind: workbook.add_format({"num_format": pattern}) for kind, pattern in _TIME_FORMATS.items()}
     bold = workbook.add_format({"bold": True})
     for position, name in enumerate(frame.columns):
         sheet.set_column(position, position, min(max(len(name) + 2, 19), 50))
@@ -245,7 +233,7 @@ def _write_cell(sheet: Any, row: int, position: int, cell: Any, formats: dict[An
         sheet.write_datetime(row, position, cell, next(formats[kind] for kind in formats if isinstance(cell, kind)))
     elif len(text := str(cell)) > _CELL_CHARACTERS:
         raise InputError(
-            f"Row {row + 1} has a text longer than the {_CELL_CHARACTERS:,} characters that a sheet's cell "
+            f"Row {row + 1} has a text longer than the {count(_CELL_CHARACTERS, 'character')} that a sheet's cell "
             "holds. Write the table as .csv or .parquet."
         )
     else:

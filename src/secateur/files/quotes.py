@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from secateur.errors import InputError
-from secateur.files.grid import Grid, flags, holds_pattern
+from secateur.files.grid import Grid
 
 LINE_END = re.compile(rb"\r\n?|\n|\Z")
 _HEAD_BYTES = 1 << 16
@@ -31,7 +32,7 @@ class Quotes:
         # A cell of one line is quoted, with perhaps more after the quote, or does not start with a quote.
         cell = rf'(?:"(?:[^"\r\n]|"")*"(?:[^"{edge}][^{edge}]*)?|[^"{edge}][^{edge}]*)?'
         # One quick search spares most files the walk from cell to cell.
-        if b'"' in text and holds_pattern(self.text, rf'(^|[\r\n])({cell}{mark})*"([^"\r\n]|"")*([\r\n]|$)'):
+        if b'"' in text and _holds_pattern(self.text, rf'(^|[\r\n])({cell}{mark})*"([^"\r\n]|"")*([\r\n]|$)'):
             skip = rf'(?:[^"]++|(?<=[^{edge}])"|"(?:[^"\r\n]++|"")*+")*+'
             quoted = rf'(?P<cell>"(?P<inside>(?:[^"]++|"")*+)(?P<closed>"(?= *(?:[{edge}]|\Z)))?)'
             walk = re.finditer(f"{skip}{quoted}?".encode(), self.text)
@@ -85,5 +86,10 @@ class Quotes:
     def check_no_ditto_pair(self, grid: Grid, short: NDArray[np.int64]) -> None:
         """Refuse a row that is `short` because two ditto marks side by side read as one quoted separator."""
         for cells in grid.columns:
-            if (pairs := flags(pc.equal(pc.utf8_trim(cells.take(short), " "), self.separator))).any():
-                raise InputError(f"A quote on {grid.place(short[pairs][0])} stands alone in its cell. {_REMEDY}")
+            if (first := pc.index(pc.utf8_trim(cells.take(short), " "), self.separator).as_py()) >= 0:
+                raise InputError(f"A quote on {grid.place(short[first])} stands alone in its cell. {_REMEDY}")
+
+
+def _holds_pattern(content: bytes, pattern: str) -> bool:
+    """Whether bytes hold a regular expression. Arrow searches a large file many times faster than `re`."""
+    return bool(pc.match_substring_regex(pa.array([content], pa.large_binary()), pattern)[0].as_py())

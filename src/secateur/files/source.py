@@ -7,7 +7,8 @@ import sys
 import zlib
 from typing import IO
 
-from secateur.errors import InputError
+from secateur.errors import InputError, either
+from secateur.formatting import format_number
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
@@ -26,7 +27,7 @@ def check_size(size: int, name: str) -> None:
     """Refuse a source past `MAX_BYTES`."""
     if size > MAX_BYTES:
         raise InputError(
-            f"Cannot read {name}: unpacked, it is over the limit of {MAX_BYTES / 2**30:g} GiB. "
+            f"Cannot read {name}: unpacked, it is over the limit of {format_number(MAX_BYTES / 2**30)} GiB. "
             "Save fewer rows or columns, or save it as Parquet."
         )
 
@@ -59,10 +60,8 @@ def _fetch(source: Source, name: str) -> bytes:
             raise InputError("Nothing is piped to standard input. Pipe a table in, or give a file's path.")
         return _drain(getattr(sys.stdin, "buffer", sys.stdin), name)
     if os.path.isdir(os.path.expanduser(source)):
-        raise InputError(
-            f"Cannot read {name}: it is a folder. Give one file. For a folder of Parquet files, "
-            "use secateur fit --out-of-core, or pandas.read_parquet in Python."
-        )
+        way = either("pandas.read_parquet", "secateur fit --out-of-core")
+        raise InputError(f"Cannot read {name}: it is a folder. Give one file, or for Parquet files use {way}.")
     with open(os.path.expanduser(source), "rb") as file:
         size = os.fstat(file.fileno()).st_size
         check_size(size, name)

@@ -11,22 +11,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from secateur.data.schema import MAX_LEVELS, Column
-from secateur.data.text.column import Reading, TextColumn, notes_by_column, quoted
+from secateur.data.text.column import Reading, TextColumn, notes_by_column
 from secateur.data.text.kinds import read_columns
 from secateur.data.text.record import ColumnRecord, FrameRecord, fingerprint
-from secateur.errors import InputError, SecateurWarning, check_choice, suggestion
-from secateur.files.body import data_rows, is_row_index
-from secateur.files.formats import read_grid
-from secateur.files.grid import Arrow, Grid, is_blank
+from secateur.errors import InputError, SecateurWarning, check_choice, option, suggestion
+from secateur.files.body import data_rows
+from secateur.files.grid import Grid, is_blank, take_rows
 from secateur.files.header import check_unique, match_names
 from secateur.files.options import ReadOptions
-from secateur.files.source import Source, source_name
-from secateur.files.totals import ends_in_sums
-from secateur.files.typed import as_text, is_text, read_typed
+from secateur.files.parquet import as_text, is_text, read_parquet, read_typed
+from secateur.files.source import Source, read_bytes, source_name
 from secateur.fitted import Fit
+from secateur.formatting import quoted_list
+from secateur.notes import Note
 
 _KIND_TITLES = {
     "number": "Numbers",
@@ -117,7 +118,9 @@ class TableFile:
     """
 
     def __init__(self, source: Source, options: ReadOptions, names: Sequence[str] = ()) -> None:
-        self.source, self.options, self.expected = source, options, [*names, *options.kinds]
+        self.source = source
+        self.options = options
+        self.expected = [*names, *options.kinds]
         self.grid = read_grid(source, options, self.expected)
         self.header = match_names(self.grid.header, self.expected)
         self.names = [typed or f"column {position + 1}" for position, typed in enumerate(self.header)]
@@ -156,17 +159,14 @@ class TableFile:
             kinds: Column name to one of `KINDS` or `CODE`, from a setting. The user's own kinds win.
             known: A model's columns, which are read as they were in training.
         """
-        grid, trained = self.grid, {column.name: column for column in known}
+        grid = self.grid
+        trained = {column.name: column for column in known}
         kinds = {**{name: column.kind for name, column in trained.items()}, **(kinds or {}), **self.options.kinds}
-        dropped: list[str] = []
+        dropped: list[Note] = []
         rows = np.arange(grid.height)
         if grid.is_text:
             labels = {str(level) for column in trained.values() for level in column.levels}
-            rows = data_rows(grid, self.options, labels, dropped)
-            if not self.options.keep_footer and ends_in_sums(grid, rows):
-                place = grid.place(int(rows[-1]))
-                dropped.append(f"Left out {place}, which holds only the totals of the rows above (--keep-footer).")
-                rows = rows[:-1]
+            rows = data_rows(grid, self.options.keep_footer, labels, dropped)
         used = self._positions(set(self.names if columns is None else columns), rows, dropped)
         readings = self._interpret(used, rows, kinds, trained)
         values = {name: reading.values for name, reading in readings.items()}
@@ -175,23 +175,24 @@ class TableFile:
         records = {name: _record(reading, trained.get(name)) for name, reading in readings.items()}
         frame.attrs = FrameRecord(records, tuple(dropped)).to_attrs()
         notes = [*grid.notes, *([] if trained else [_list_kinds(readings)])]
-        notes += notes_by_column({name: reading.notes for name, reading in readings.items()})
+        notes += map(str, notes_by_column({name: reading.notes for name, reading in readings.items()}))
         changes = dropped + notes_by_column({name: reading.changes for name, reading in readings.items()})
         decimal = self.options.decimal or _decimal_mark(grid, readings)
-        return LoadedTable(frame, notes, changes, rows, decimal, self.source, grid)
+        return LoadedTable(frame, notes, list(map(str, changes)), rows, decimal, self.source, grid)
 
-    def _positions(self, columns: set[str], rows: NDArray[np.int64], notes: list[str]) -> list[int]:
-        """Where `columns` are, but for unnamed ones that hold nothing or row names."""
-        grid, used = self.grid, {}
+    def _positions(self, columns: set[str], rows: NDArray[np.int64], notes: list[Note]) -> list[int]:
+        """Where `columns` are, but for unnamed ones that hold nothing, or the row names that R and pandas write."""
+        grid = self.grid
+        used = {}
         for position, name in enumerate(self.names):
             if name not in columns:
                 continue
             if not self.header[position] and name not in self.expected and grid.is_text:
-                cells = _take(grid.columns[position], rows)
+                cells = take_rows(grid.columns[position], rows)
                 if is_blank(cells).all():
                     continue
-                if position == 0 and is_row_index(cells):
-                    notes.append("Left out the unnamed first column, which holds row names.")
+                if position == 0 and pc.count_distinct(cells).as_py() == len(cells):
+                    notes.append(Note("row_names"))
                     continue
             used[position] = name
         check_unique(used, grid.place(-1) if grid.is_text and grid.rows_are_lines else "in the header")
@@ -207,7 +208,7 @@ class TableFile:
             known = trained.get(name)
             return TextColumn(
                 name,
-                _take(grid.columns[position], rows),
+                take_rows(grid.columns[position], rows),
                 lambda row: grid.place(int(rows[row])),
                 self.options,
                 kind="category" if kinds.get(name) == "ordered" else kinds.get(name),
@@ -226,9 +227,21 @@ class TableFile:
         return {x.name: readings[x.name] for x in columns}
 
 
-def _take(cells: Arrow, rows: NDArray[np.int64]) -> Arrow:
-    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
-    return cells.slice(rows[0], len(rows)) if unbroken else cells.take(rows)
+def read_grid(source: Source, options: ReadOptions, names: Sequence[str]) -> Grid:
+    """Tell the format by the content, which standard input has and a wrong suffix does not spoil."""
+    content = read_bytes(source)
+    name = source_name(source)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from secateur.files.workbook import read_workbook
+
+        return read_workbook(content, name, options, names)
+    if options.sheet is not None:
+        raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
+    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:1000]):
+        return read_parquet(content, name)
+    from secateur.files.delimited import read_delimited
+
+    return read_delimited(content, name, options, names)
 
 
 def _record(reading: Reading, known: Column | None) -> ColumnRecord:
@@ -249,4 +262,5 @@ def _decimal_mark(grid: Grid, readings: dict[str, Reading]) -> str:
 
 def _list_kinds(readings: dict[str, Reading]) -> str:
     names = {title: [name for name, x in readings.items() if x.kind == kind] for kind, title in _KIND_TITLES.items()}
-    return ". ".join(f"{title}: {quoted(own, 8)}" for title, own in names.items() if own) + " (--kind)."
+    listed = ". ".join(f"{title}: {quoted_list(own, 8)}" for title, own in names.items() if own)
+    return f"{listed} ({option('kinds')})."

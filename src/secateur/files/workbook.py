@@ -9,11 +9,13 @@ from collections.abc import Sequence
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from secateur.errors import InputError, suggestion
-from secateur.files.grid import Grid, text_column
+from secateur.data.text.column import text_cells
+from secateur.errors import InputError, option, suggestion
+from secateur.files.grid import Grid
 from secateur.files.header import HEAD_ROWS, count_named, find_header
-from secateur.files.options import ReadOptions, option
+from secateur.files.options import ReadOptions
 from secateur.files.source import check_size
+from secateur.formatting import count
 
 Sheet = Sequence[Sequence[object]]
 
@@ -42,7 +44,7 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, names: Sequen
     header = heads[title][index]
     originals: list[Sequence[object]] = list(zip(*sheets[title][line:], strict=True)) or [()] * len(header)
     mark = "," if options.decimal == "comma" else "."
-    columns = [text_column(pa.array([_text(cell, mark) for cell in cells], pa.string())) for cells in originals]
+    columns = [text_cells(pa.array([_text(cell, mark) for cell in cells], pa.string())) for cells in originals]
     grid = Grid(header, columns, first_line=line + 1, originals=originals)
     grid.stored_fractions = {position for position, cells in enumerate(originals) if any(map(_is_fraction, cells))}
     if names and len(rivals := [other for other in heads if merit(other) == merit(title) > (1, False)]) > 1:
@@ -51,9 +53,9 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, names: Sequen
             f"Choose one, as in {option('sheet', title)}."
         )
     if len(sheets) > 1:
-        grid.notes.append(f"Read the sheet {title!r}, one of {len(sheets)} (--sheet).")
+        grid.notes.append(f"Read the sheet {title!r}, one of {count(len(sheets), 'sheet')} ({option('sheet')}).")
     if index:
-        grid.notes.append(f"The column names are in row {line} (--header-line).")
+        grid.notes.append(f"The column names are in row {line} ({option('header_line')}).")
     return grid
 
 

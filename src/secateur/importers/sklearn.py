@@ -7,7 +7,8 @@ import numpy as np
 
 from secateur.data.saved import check_labels
 from secateur.data.schema import Schema, positional_names
-from secateur.errors import InputError, import_extra
+from secateur.errors import InputError, either, import_extra, option
+from secateur.formatting import count, format_number
 from secateur.importers.nodes import checked, preorder, settle_ties
 from secateur.importers.sklearn_levels import BITSET, HASH, NUMERIC, level_sides, listed_levels, read_schema
 from secateur.kernels.jit import Floats, Ints
@@ -88,19 +89,21 @@ def from_sklearn(model: Any, feature_names: Iterable[str] | None = None, target:
         raise InputError(f"This model cannot be imported: {error}. Refit it, with no negative weights.") from None
 
 
+def _fit_here() -> str:
+    return f"Fit a single tree on the same rows, with {either('sc.fit', 'secateur fit')}."
+
+
 def _refuse_unusable(model: Any) -> None:
     trees, kind = import_extra("sklearn.tree", "sklearn"), type(model).__name__
     if not isinstance(model, trees.DecisionTreeClassifier | trees.DecisionTreeRegressor):
         remedy = "Give a fitted DecisionTreeClassifier or DecisionTreeRegressor."
         if hasattr(model, "steps"):
-            remedy = (
-                "Import its last step, which then takes transformed rows: "
-                "from_sklearn(pipeline[-1], pipeline[:-1].get_feature_names_out())."
-            )
+            way = either("from_sklearn(pipeline[-1], pipeline[:-1].get_feature_names_out())", "save pipeline[-1]")
+            remedy = f"Import its last step, which then takes transformed rows: {way}."
         elif hasattr(model, "best_estimator_"):
             remedy = "Import its best_estimator_."
         elif hasattr(model, "n_estimators"):
-            remedy = "An ensemble has no one pruning path. Fit a single tree on the same rows, with sc.fit."
+            remedy = f"An ensemble has no one pruning path. {_fit_here()}"
         elif isinstance(getattr(model, "tree_", None), Tree):
             remedy = "Its tree_ and path_ need no import."
         raise InputError(f"A {kind} is not a scikit-learn decision tree. {remedy}")
@@ -122,7 +125,7 @@ def _split_kinds(nodes: Any) -> Ints:
 
 
 def _refuse_unknown_splits(nodes: Any, schema: Schema) -> None:
-    remedy = "Upgrade Secateur, or grow the tree here with sc.fit."
+    remedy = f"Upgrade Secateur, or grow the tree here with {either('sc.fit', 'secateur fit')}."
     if unknown := sorted(set(nodes.dtype.names) - NODE_FIELDS):
         raise InputError(f"This tree's nodes have a field {unknown[0]!r}, whose meaning is not known here. {remedy}")
     inner = nodes[nodes["left_child"] >= 0]
@@ -150,14 +153,15 @@ def _column_names(model: Any, given: Iterable[str] | None) -> list[str]:
     width = model.n_features_in_
     given = getattr(model, "feature_names_in_", positional_names(width)) if given is None else given
     names = [given] if isinstance(given, str) else [str(name) for name in given]
+    setting = either("feature_names", "--features")
     if not len(names) == len(set(names)) == width:
         raise InputError(
-            f"The model has {width:,} features, but feature_names has {len(set(names)):,} different names among "
-            f"{len(names):,}. Give one for each column, in the order of fitting."
+            f"The model has {count(width, 'feature')}, but {setting} has {count(len(set(names)), 'different name')} "
+            f"among {format_number(len(names))}. Give one for each column, in the order of fitting."
         )
     fitted = list(getattr(model, "feature_names_in_", names))
     if names != fitted and set(names) == set(fitted):
-        raise InputError("feature_names has the model's own names in another order. Leave it out.")
+        raise InputError(f"{setting} has the model's own names in another order. Leave it out.")
     return names
 
 
@@ -169,7 +173,7 @@ def _target_name(target: str | None, names: list[str]) -> str:
     if not isinstance(target, str) or target in names:
         raise InputError(
             f"The target cannot be called {target!r}: it needs a name that no feature has. "
-            "Give its column's name as target (--target)."
+            f"Give its column's name as {option('target')}."
         )
     return target
 
@@ -177,7 +181,8 @@ def _target_name(target: str | None, names: list[str]) -> str:
 def _class_sums(model: Any, target: str, counts: Floats, shares: Floats) -> tuple[ClassOutcome, Floats]:
     classes = tuple(label.item() if isinstance(label, np.generic) else label for label in model.classes_)
     if len(classes) > MAX_CLASSES:
-        raise InputError(f"The model has {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge some.")
+        found = count(len(classes), "class", "classes")
+        raise InputError(f"The model has {found}, and the limit is {format_number(MAX_CLASSES)}. Merge some.")
     try:
         check_labels(classes)
     except InputError:
@@ -208,11 +213,11 @@ def _altered_values(model: Any) -> InputError:
     if model.monotonic_cst is not None:
         return InputError(
             "monotonic_cst has clipped this tree's values, so they are no longer the means of their rows. "
-            "Refit it without, or grow it here with sc.Growth(monotone=...)."
+            f"Refit it without, or grow it here with {either('sc.Growth(monotone=...)', '--monotone')}."
         )
     return InputError(
         "This tree's values are not the means of its rows, so its risks cannot be known. Gradient boosting "
-        "overwrites the leaves of its members in this way. Fit a single tree on the same rows, with sc.fit."
+        f"overwrites the leaves of its members in this way. {_fit_here()}"
     )
 
 
@@ -254,10 +259,10 @@ def _digits(cuts: Floats, thresholds: Floats) -> Ints:
     magnitude = 10 ** np.floor(np.log10(np.abs(cuts)))
     whole = np.rint(thresholds).astype(np.float32) == thresholds
     low, high = thresholds - np.where(whole, 0, step / 2), thresholds + np.where(whole, step, step / 2)
-    for count in (9, 8, 7, 6):
-        unit = magnitude / 10 ** (count - 1)
+    for length in (9, 8, 7, 6):
+        unit = magnitude / 10 ** (length - 1)
         printed = np.rint(cuts / unit) * unit
-        digits[(low + step / 100 < printed) & (printed < high)] = count
+        digits[(low + step / 100 < printed) & (printed < high)] = length
     return digits
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from secateur.data.learn import check_levels
 from secateur.data.saved import check_labels
-from secateur.data.schema import MAX_LEVELS, Column, Schema
+from secateur.data.schema import Column, Schema
 from secateur.errors import InputError
 from secateur.importers.nodes import level_column
 from secateur.kernels.jit import Flags, Ints
@@ -36,8 +37,7 @@ def read_schema(model: Any, names: list[str]) -> tuple[Schema, set[int]]:
             raise InputError(
                 f"The model tells None from NaN in {name!r}, and here both are missing. Use NaN for both, and refit it."
             )
-        if len(labels) > MAX_LEVELS:
-            raise InputError(f"{name!r} has {len(labels):,} levels, and the limit is {MAX_LEVELS:,}. Merge some.")
+        check_levels(name, len(labels))
         if categories.dtype.kind in "mM":
             raise InputError(f"The categories of {name!r} are dates or durations. Convert them to text, and refit.")
         check_labels(labels)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from secateur.errors import either, option
 from secateur.formatting import count, plain
 from secateur.notes import Note
+from secateur.present.reading_notes import READING_WORDS
 
 NAMED_COLUMNS = 6
 LACKING = {"target": "no target", "weight": "a weight of zero", "either": "no target or a weight of zero"}
@@ -45,6 +46,7 @@ def _off_path(why: str, leaves: int) -> str:
 WORDS: dict[str, Callable[..., str]] = {
     # A model file of version 1 holds sentences, and says what the methods paragraph takes from each.
     "text": lambda text, methods="": text,
+    **READING_WORDS,
     # Rows and columns
     "rows_left_out": _rows_left_out,
     "identifier": lambda column: (

@@ -252,7 +252,7 @@ def training_sample(
     schema, columns = learn_schema(table, [name for name in names if name not in identifiers], levelled, sample.rows)
     require_predictors(schema, left_out)
     responses = tuple(learn_column(table, *column) for column in response_columns(task, design).items())
-    changes = [Note("text", text=text) for text in table.changes(column.name for column in (*schema, *responses))]
+    changes = table.changes(column.name for column in (*schema, *responses))
     sample = replace(sample, schema=schema, columns=dict(enumerate(columns)), responses=responses)
     return sample, changes + notes + left_out + grouping
 

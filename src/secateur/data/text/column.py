@@ -1,9 +1,11 @@
 """One column of text while it is being interpreted: its distinct values, and where each was typed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,12 +16,15 @@ from numpy.typing import NDArray
 from secateur.data.cells import CellError, Conventions, Label, spells_missing, tidy
 from secateur.data.text.options import CHOICES, CellOptions
 from secateur.errors import InputError, option
+from secateur.formatting import count
+from secateur.notes import Note
 
 # PyArrow's arrays carry no static types.
 Arrow = Any
 Mask = NDArray[np.bool_]
 Parsed = TypeVar("Parsed")
 
+PROBED_ROWS = 200
 PLAINEST_MISSING = ("", "na", "nan", "n/a", "null")
 WORDS = {
     "point": "decimal points",
@@ -47,16 +52,19 @@ class Reading:
     kind: str
     values: Any
     conventions: Conventions
-    notes: list[str] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    changes: list[Note] = field(default_factory=list)
     proves: dict[str, str] = field(default_factory=dict)
     assumes: list[str] = field(default_factory=list)
 
     @property
-    def frame_notes(self) -> list[str]:
+    def frame_notes(self) -> list[Note]:
         """All that is to be said when the text was a frame's."""
-        kind = f"text was read as {self.kind}s (to keep it as labels, name the column in `categorical`)"
-        return [kind, *self.notes, *self.changes]
+        return [Note("text_read_as", kind=self.kind), *self.notes, *self.changes]
+
+    def learn(self, **conventions: Any) -> None:
+        """Record some of the column's conventions."""
+        self.conventions = self.conventions._replace(**conventions)
 
 
 class UndecidedError(InputError):
@@ -101,7 +109,8 @@ class TextColumn:
     @cached_property
     def conventions(self) -> Conventions:
         """What is known before any cell is seen: training's conventions, under the user's overrides."""
-        known, given = self.trained or Conventions(), self.given
+        known = self.trained or Conventions()
+        given = self.given
         missing = {*known.missing, *given.missing} - {*given.not_missing}
         return known._replace(
             decimal=given.decimal or known.decimal,
@@ -145,7 +154,8 @@ class TextColumn:
 
     def missing(self, among_figures: bool) -> Mask:
         """Which of `texts` are a spelling of missing."""
-        declared, kept = {"", *self.conventions.missing}, self.given.not_missing
+        declared = {"", *self.conventions.missing}
+        kept = self.given.not_missing
         return mask(
             text in declared or (text not in kept and spells_missing(text, among_figures)) for text in self.texts
         )
@@ -157,7 +167,7 @@ class TextColumn:
         reading = Reading(kind, None, self.conventions._replace(missing=tuple(spellings)))
         words = {tidy(text) for text in seen} - {*self.conventions.missing}
         if unusual := sorted(word for word in words if word.lower() not in PLAINEST_MISSING):
-            reading.changes.append(f"{quoted(unusual)} read as missing{self.hint('not_missing')}")
+            reading.changes.append(self.note("read_as_missing", "not_missing", spellings=tuple(unusual)))
         return reading
 
     def parse(self, parser: Callable[[str], Parsed | None]) -> list[Parsed | None]:
@@ -207,7 +217,14 @@ class TextColumn:
             choice = choice or usual
             if choice is None:
                 raise UndecidedError(self.refusal(either, UNDECIDED[setting], setting))
-        reading.conventions = reading.conventions._replace(**{setting: choice})  # type: ignore[arg-type]
+        reading.learn(**{setting: choice})
+
+    def matching(self, among: Mask, pattern: str) -> Mask:
+        """Which of the chosen `texts` match the whole of a regular expression."""
+        found = np.zeros(len(among), bool)
+        matches = re.compile(pattern, re.DOTALL).fullmatch
+        found[among] = mask(map(matches, compress(self.texts, among)))
+        return found
 
     def rows(self, which: Mask) -> int:
         """How many rows hold one of the chosen `texts`."""
@@ -223,9 +240,10 @@ class TextColumn:
         shown = text if len(text) <= 60 else text[:57] + "..."
         return f"{shown!r} on {self.place(int(which[self.codes].argmax()))}"
 
-    def hint(self, setting: str) -> str:
-        """The end of a note: the option that overrides it, if there are options."""
-        return "" if self.options is None else f" (--{setting.replace('_', '-')})"
+    def note(self, kind: str, setting: str, /, **facts: Any) -> Note:
+        """A note on this column. If there are options, it names the `setting` that overrides it."""
+        note = Note(kind, **facts)
+        return note if self.options is None else Note("overridable", note=note, setting=setting)
 
     def refusal(self, which: Mask, problem: str, setting: str | None = None) -> InputError:
         """The error for cells that have this problem, which an option called `setting` may settle."""
@@ -249,12 +267,13 @@ class TextColumn:
         """How to have the column read as numbers or as labels."""
         if self.options is not None:
             return f"give {option('kinds', {self.name: kind})}"
-        return "name it in `categorical`" if kind == "category" else "convert it with pd.to_numeric"
+        return f"name it in {option('categorical')}" if kind == "category" else "convert it with pd.to_numeric"
 
     def stray(self, which: Mask, expected: str) -> InputError:
         """The error for values that are not of the column's kind."""
         others = self.rows(which) - 1
-        return self.refusal(which, f"is not a {expected}" + f" (nor are {others:,} more)" * bool(others), "missing")
+        more = f" (nor are {count(others, 'more', 'more')})" if others else ""
+        return self.refusal(which, f"is not a {expected}{more}", "missing")
 
     def conflict(self, what: str, one: Mask, other: Mask, remedy: str = "Write them all one way") -> InputError:
         """The error for values written in two incompatible ways."""
@@ -271,25 +290,13 @@ def all_match(cells: Arrow, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$")).as_py())
 
 
-def may_hold(cells: Arrow, characters: bytes) -> bool:
-    """Whether text cells, or the column that they were sliced from, hold one of some ASCII characters."""
-    blocks = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in cells.chunks)
-    return any((block == character).any() for block in blocks for character in characters)
-
-
-def quoted(words: Sequence[str], most: int = 5) -> str:
-    """The first few of `words`, quoted, for a note."""
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(map(repr, words[:most])) + more
-
-
-def notes_by_column(notes: Mapping[str, Iterable[str]]) -> list[str]:
+def notes_by_column(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
     """Each of the columns' notes once, after the names of all that have it."""
     names = defaultdict(list)
     for name, own in notes.items():
         for note in own:
             names[note].append(name)
-    return [f"{quoted(own)}: {note}." for note, own in names.items()]
+    return [Note("of_columns", columns=tuple(own), note=note) for note, own in names.items()]
 
 
 def text_cells(array: Arrow) -> Arrow:

@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from secateur.data.cells import USUAL_FIRST_YEAR, Conventions, Date, date_value, parse_date, parse_span
-from secateur.data.text.column import Mask, Reading, TextColumn, all_match, mask
-from secateur.data.text.numbers import PROBED_ROWS
+from secateur.data.cells import Conventions, Date, date_value, full_year, parse_date, parse_span
+from secateur.data.text.column import PROBED_ROWS, Mask, Reading, TextColumn, all_match, mask
 
 ISO_DAY = r"\d{4}-\d\d-\d\d"
 ISO_ENDINGS = {None: r"([T ][\d:.]+)?", "UTC": r"[T ][\d:.]+(Z|[-+][\d:]+)"}
@@ -47,20 +46,18 @@ def read_dates(column: TextColumn) -> Reading | None:
     only_month_first = mask(date and not date.day_first for date in parsed)
     either = mask(date and date.day_first != date.month_first for date in parsed) & ~only_day_first & ~only_month_first
     all_dotted = mask(date and date.form == "dotted" for date in parsed)[either].all()
-    column.settle(
-        reading, "date_order", (only_day_first, only_month_first), either, "day-first" if all_dotted else None
-    )
-    plain = all_match(
-        pa.array(column.texts, pa.string()).filter(found), rf"{ISO_DAY}({ISO_ENDINGS[None]}|{ISO_ENDINGS['UTC']})"
-    )
+    usual = "day-first" if all_dotted else None
+    column.settle(reading, "date_order", (only_day_first, only_month_first), either, usual)
+    plain = all_match(pa.array(column.texts, pa.string()).filter(found), f"{ISO_DAY}({'|'.join(ISO_ENDINGS.values())})")
     dates = [date for date in parsed if date]
     misleading = column.trained.misleading if column.trained else _would_mislead(dates, reading.conventions)
-    conventions = reading.conventions = reading.conventions._replace(plain=plain, misleading=misleading)
+    reading.learn(plain=plain, misleading=misleading)
+    conventions = reading.conventions
     if not column.given.date_order and (only_day_first | only_month_first | either).any():
-        reading.notes.append(f"dates are {conventions.date_order}{column.hint('date_order')}")
+        reading.notes.append(column.note("date_order", "date_order", order=conventions.date_order))
     if conventions.first_year is None and any(date and len(date.year) == 2 for date in parsed):
         reading.assumes.append("first_year")
-        reading.notes.append(f"two-digit years are from 1969 to 2039{column.hint('first_year')}")
+        reading.notes.append(column.note("usual_century", "first_year"))
 
     ticks = column.convert(parsed, lambda text, date: date_value(text, date, conventions), None)
     moments = pa.array(ticks, pa.timestamp("us", "UTC" if zoned.any() else None))
@@ -75,8 +72,7 @@ def _would_mislead(dates: list[Date], conventions: Conventions) -> bool:
     if conventions.date_order == "month-first" and all(date.day_first for date in dates):
         return True
     years = {int(date.year) for date in dates if len(date.year) == 2}
-    first = conventions.first_year or USUAL_FIRST_YEAR
-    other_century = any(not USUAL_FIRST_YEAR <= first + (year - first) % 100 < USUAL_FIRST_YEAR + 100 for year in years)
+    other_century = any(full_year(year, conventions.first_year) != full_year(year, None) for year in years)
     years_could_be_days = bool(years) and all(1 <= year <= 31 for year in years)
     return other_century or (years_could_be_days and all(date.day_first for date in dates))
 
@@ -90,8 +86,7 @@ def read_clocks(column: TextColumn) -> Reading | None:
         return None
     is_time = column.kind != "duration" and (found == within_day).all()
     reading = column.start_reading("time" if is_time else "duration", ~found)
-    plain = all_match(pa.array(column.texts, pa.string()).filter(found), r"\d\d:\d\d:\d\d(\.\d+)?")
-    reading.conventions = reading.conventions._replace(plain=plain)
+    reading.learn(plain=all_match(pa.array(column.texts, pa.string()).filter(found), r"\d\d:\d\d:\d\d(\.\d+)?"))
     spans = [span and datetime.timedelta(microseconds=span.microseconds) for span in parsed]
     if is_time:
         times = [None if span is None else (datetime.datetime.min + span).time() for span in spans]

@@ -30,7 +30,6 @@ READERS = {
 }
 THREADED_ROWS = 50_000
 PROBED_VALUES = 1000
-DIGIT = re.compile(r"\d")
 
 
 def read_columns(columns: list[TextColumn], others: Iterable[TextColumn]) -> list[Reading]:
@@ -55,7 +54,7 @@ def read_columns(columns: list[TextColumn], others: Iterable[TextColumn]) -> lis
             reading = _read_column(replace(column, witnessed=witnessed))
         if reading.kind == "number" and reading.conventions.decimal is None:
             # Whole numbers show no mark, but a later file's 4.500 will need one.
-            reading.conventions = reading.conventions._replace(decimal=witnessed.get("decimal"))
+            reading.learn(decimal=witnessed.get("decimal"))
         readings.append(reading)
     return readings
 
@@ -107,9 +106,7 @@ def _infer(column: TextColumn) -> Reading:
         reading.values = np.full(len(column.cells), np.nan)
         return reading
     if column.present.any():
-        # Trying every distinct value of a large column as each kind in turn would be slow.
-        probe = column.texts[:: len(column.texts) // PROBED_VALUES + 1]
-        figures = [text for text in probe if DIGIT.search(text)]
+        figures = _with_digits(column.texts)
         punctuated = [text for text in figures if not text.isdigit()]
         if any(map(parse_date, punctuated)) and (reading := read_dates(column)):
             return reading
@@ -124,5 +121,9 @@ def _infer(column: TextColumn) -> Reading:
 
 def may_be_figures(texts: list[Any]) -> bool:
     """Whether some of a column's distinct values are numbers, dates or times."""
-    probe = [tidy(text) for text in texts[:: len(texts) // PROBED_VALUES + 1] if DIGIT.search(text)]
-    return any(parse_number(text) or parse_date(text) or parse_span(text) for text in probe)
+    return any(parse_number(text) or parse_date(text) or parse_span(text) for text in _with_digits(texts))
+
+
+def _with_digits(texts: list[str]) -> list[str]:
+    """A sample of the texts that hold a digit. Trying all of a large column as each kind in turn would be slow."""
+    return [tidy(text) for text in texts[:: len(texts) // PROBED_VALUES + 1] if re.search(r"\d", text)]

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from secateur.data.cells import ANSWERS, TRUTHS, UNSEEN, LabelMatcher, fold, spells_missing
-from secateur.data.text.column import Mask, Reading, TextColumn, mask
+from secateur.data.text.column import Reading, TextColumn, mask
+from secateur.notes import Note
 
 SHORT_ANSWERS = {"y", "n", "no", "m", "f", "t", "u", "ok", "si", "sí", "ja"}
 
@@ -23,8 +24,7 @@ def read_booleans(column: TextColumn) -> Reading | None:
             return None
         raise column.stray(strays, "truth value")
     reading = column.start_reading("boolean", ~column.present)
-    plain = all(text.lower() in ("true", "false") for text in np.compress(column.present, column.texts))
-    reading.conventions = reading.conventions._replace(plain=plain)
+    reading.learn(plain=all(text.lower() in ("true", "false") for text in np.compress(column.present, column.texts)))
     reading.values = mask(truths)[column.codes]
     if not column.present.all():
         reading.values = pd.arrays.BooleanArray(reading.values, ~column.present[column.codes])
@@ -40,7 +40,7 @@ def read_labels(column: TextColumn) -> Reading:
     reading.values = pd.Categorical.from_codes(codes[column.codes], pd.Index(levels, dtype="str"), validate=False)
     pairs = zip(column.typed, labels, strict=True)
     spellings = sorted((typed, label) for typed, label in pairs if label is not None and label != typed)
-    reading.conventions = reading.conventions._replace(spellings=tuple(spellings))
+    reading.learn(spellings=tuple(spellings))
     return reading
 
 
@@ -60,8 +60,7 @@ def _match_levels(column: TextColumn) -> tuple[list[str | None], Reading]:
     reading = column.start_reading("category", mask(label is None for label in labels))
     for typed, text, label in zip(column.typed, column.texts, labels, strict=True):
         if label not in (None, text) and typed not in matcher.places:
-            hint = column.hint("label_case")
-            reading.notes.append(f"labels take the model's spelling, as {label!r} for {text!r}{hint}")
+            reading.notes.append(column.note("respelled", "label_case", label=label, text=text))
             break
     return labels, reading
 
@@ -69,35 +68,32 @@ def _match_levels(column: TextColumn) -> tuple[list[str | None], Reading]:
 def _learn_labels(column: TextColumn) -> tuple[list[str | None], Reading]:
     absent = column.missing(among_figures=False)
     is_na = absent & mask(text == "NA" for text in column.texts) & ("NA" not in column.given.missing)
-    na_is_a_place = is_na.any() and not column.bare_na_is_missing and _are_place_codes(column, ~absent)
+    # Among codes such as ZA, EU or APAC, NA may be Namibia or North America.
+    may_be_label = is_na.any() and not column.bare_na_is_missing and not absent.all()
+    na_is_a_place = may_be_label and (absent | column.matching(~absent, "[A-Z]{2}|EMEA|APAC|LATAM")).all()
     absent &= ~(is_na & na_is_a_place)
     reading = column.start_reading("category", absent)
     if na_is_a_place:
-        reading.notes.append("'NA' is a label like the other codes (--missing NA)")
-    elif words := [text for text in np.compress(absent, column.texts) if text and spells_missing(text, False)]:
-        reading.notes += [f"{str(words[0])!r} read as missing{column.hint('not_missing')}"] * (not reading.changes)
+        reading.notes.append(Note("na_is_label"))
+    elif not reading.changes:
+        words = [str(text) for text in np.compress(absent, column.texts) if text and spells_missing(text, False)]
+        reading.notes += [column.note("read_as_missing", "not_missing", spellings=(word,)) for word in words[:1]]
     counts = Counter[str]()
     for text, is_absent, count in zip(column.texts, absent.tolist(), column.counts.tolist(), strict=True):
         if not is_absent:
             counts[text] += count
     figure = next(filter(re.compile(r"-?\d+([.,]\d+)?").fullmatch, counts), None)
     if column.kind is None and figure:
-        reading.notes.append(f"read as labels, {figure!r} among them (--kind)")
+        reading.notes.append(column.note("number_as_label", "kinds", text=figure))
     if all(map(re.compile(r"-?\d+(\.0)?").fullmatch, counts)):
         # pandas writes whole numbers as 2.0 once one of them is missing.
         merged = {text: text.removesuffix(".0") for text in counts}
     else:
-        merged = {} if column.conventions.keep_case else _merge_case(counts, column.given.label_case, reading)
+        merged = {} if column.conventions.keep_case else _merge_case(column, counts, reading)
     return [None if gone else merged.get(text, text) for text, gone in zip(column.texts, absent, strict=True)], reading
 
 
-def _are_place_codes(column: TextColumn, labels: Mask) -> bool:
-    """Whether NA stands among codes such as ZA, EU or APAC, and so may be Namibia or North America."""
-    codes = mask(re.fullmatch("[A-Z]{2}|EMEA|APAC|LATAM", text) for text in column.texts)
-    return bool(labels.any() and codes[labels].all())
-
-
-def _merge_case(counts: Counter[str], asked: str | None, reading: Reading) -> dict[str, str]:
+def _merge_case(column: TextColumn, counts: Counter[str], reading: Reading) -> dict[str, str]:
     """For labels that differ only in case or spacing, the commonest spelling, unless case may carry the meaning."""
     groups = defaultdict(list)
     for label in counts:
@@ -107,14 +103,13 @@ def _merge_case(counts: Counter[str], asked: str | None, reading: Reading) -> di
     if not clashes:
         return {}
     merged = {label: group[0] for group in clashes for label in group[1:]}
-    winner, loser = clashes[0][:2]
-    more = f" (and {len(merged) - 1:,} more)" if len(merged) > 1 else ""
+    example = {"commoner": clashes[0][0], "rarer": clashes[0][1], "others": len(merged) - 1}
     are_short_codes = all(len(folded) <= 2 for folded in groups) and not groups.keys() <= SHORT_ANSWERS
-    if not asked and (are_short_codes or any(map(_case_has_meaning, clashes))):
-        reading.conventions = reading.conventions._replace(keep_case=True)
-        reading.notes.append(f"the codes {loser!r} and {winner!r}{more} are kept apart (--label-case)")
+    if not column.given.label_case and (are_short_codes or any(map(_case_has_meaning, clashes))):
+        reading.learn(keep_case=True)
+        reading.notes.append(column.note("case_kept", "label_case", **example))
         return {}
-    reading.changes.append(f"{loser!r} is merged with {winner!r}{more} (--label-case)")
+    reading.changes.append(column.note("case_merged", "label_case", **example))
     return merged
 
 

@@ -1,18 +1,15 @@
 """Whether a column of text holds numbers, and by which conventions."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from secateur.data.cells import Conventions, Number, missing_codes, number_value, parse_number
-from secateur.data.text.column import Mask, Reading, TextColumn, all_match, mask, may_hold
+from secateur.data.text.column import PROBED_ROWS, Arrow, Mask, Reading, TextColumn, all_match, mask
 from secateur.errors import InputError
 
 EXACT_WHOLE = 2.0**53
-PROBED_ROWS = 200
 # Up to this many distinct numbers may be labels, such as 0, 1, 2, 3+.
 FEW = 12
 SCALE_WORDS = {"k", "K", "M", "bn", "B", "mn", "mm.", "million", "thousand"}
@@ -20,7 +17,8 @@ SCALE_WORDS = {"k", "K", "M", "bn", "B", "mn", "mm.", "million", "thousand"}
 
 def read_plain_numbers(column: TextColumn) -> Reading | None:
     """The common case at Arrow's speed: every cell is a bare number, or is missing in a known way. Otherwise None."""
-    cells, known = column.cells, column.conventions
+    cells = column.cells
+    known = column.conventions
     if known.unit == "%" or column.given.not_missing:
         return None
     words = pa.array([*known.missing, "NA"], cells.type)
@@ -29,18 +27,19 @@ def read_plain_numbers(column: TextColumn) -> Reading | None:
     mark, other = (",", ".") if pc.any(pc.match_substring(probe, ",")).as_py() else (".", ",")
     if not all_match(probe, rf"-?\d+([{mark}]\d+)?([eE][-+]?\d+)?"):
         return None
-    whole, decimal = all_match(probe, r"-?\d+"), "comma" if mark == "," else "point"
+    whole = all_match(probe, r"-?\d+")
+    decimal = "comma" if mark == "," else "point"
     unproven = all_match(probe, r"-?([1-9]\d{0,2}[.,]\d{3}|\d+([eE].*)?)")
     if not whole and (unproven or known.decimal not in (None, decimal)):
         return None
     spellings = {*known.missing, *[""] * bool(cells.null_count)}
-    if spellings - {""} or may_hold(cells, b"N"):
+    if spellings - {""} or _may_hold(cells, "N"):
         absent = pc.is_in(cells, words)
         spellings |= set(pc.unique(cells.filter(absent)).to_pylist())
         cells = pc.if_else(absent, None, cells)
     # Text that starts with 0 and another digit sorts between "00" and "0:". Further down, 2.000 may be two thousand.
     padded = pc.any(pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "0:"))).as_py()
-    if padded or ((whole or other == ".") and may_hold(cells, b".")):
+    if padded or ((whole or other == ".") and _may_hold(cells, ".")):
         return None
     try:
         values = pc.cast(cells if mark == "." else pc.replace_substring(cells, ",", "."), pa.float64()).to_numpy()
@@ -48,14 +47,19 @@ def read_plain_numbers(column: TextColumn) -> Reading | None:
         return None
     if whole and (np.abs(values) >= EXACT_WHOLE).any():
         return None
-    conventions = known._replace(missing=tuple(sorted(spellings)))
-    reading = Reading("number", narrowed(without_codes(values, known)), conventions)
+    reading = Reading("number", narrowed(without_codes(values, known)), known)
+    reading.learn(missing=tuple(sorted(spellings)))
     if not whole:
         reading.proves["decimal"] = decimal
-        reading.conventions = conventions._replace(decimal=decimal, plain=decimal == "point")
+        reading.learn(decimal=decimal, plain=decimal == "point")
     if decimal == "comma" and not column.given.decimal:
-        reading.notes.append(f"the decimal mark is a comma{column.hint('decimal')}")
+        reading.notes.append(column.note("decimal_mark", "decimal", mark=decimal))
     return reading
+
+
+def _may_hold(cells: Arrow, character: str) -> bool:
+    """Whether text cells, or the column that they were sliced from, hold an ASCII character."""
+    return any(ord(character) in np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in cells.chunks)
 
 
 def read_numbers(column: TextColumn) -> Reading | None:
@@ -103,19 +107,12 @@ def _words_are_units(column: TextColumn, parsed: list[Number | None], numbers: M
     return bool(one_word and (column.kind == "number" or numbers.sum() > FEW))
 
 
-def _matching(column: TextColumn, among: Mask, pattern: str) -> Mask:
-    found = np.zeros(len(among), bool)
-    matches = re.compile(pattern, re.DOTALL).fullmatch
-    found[among] = mask(matches(column.texts[index]) for index in np.flatnonzero(among).tolist())
-    return found
-
-
 def _holds_codes(column: TextColumn, parsed: list[Number | None], numbers: Mask, strays: Mask) -> bool:
     """Whether values that look like numbers are better taken as labels."""
-    padded = _matching(column, numbers, r"\D*0\d+([.,]\d+\D*)?")
-    if _matching(column, padded, r"0\d+").any():
+    padded = column.matching(numbers, r"\D*0\d+([.,]\d+\D*)?")
+    if column.matching(padded, r"0\d+").any():
         return True
-    padded = _matching(column, padded, r".*[.,].*")
+    padded = column.matching(padded, r".*[.,].*")
     if padded.any() and not strays.any():
         raise InputError(
             f"Column {column.name!r} may hold codes or numbers: {column.cite(padded)} starts with a zero. "
@@ -126,7 +123,7 @@ def _holds_codes(column: TextColumn, parsed: list[Number | None], numbers: Mask,
         texts = (text for text, is_number in zip(column.texts, numbers, strict=True) if is_number)
         return bool(numbers.any()) and all(text.isdigit() and len(text) >= 16 for text in texts)
     # Quantities in several units (12 kg, 300 g) count as numbers here, and so are refused; seats (12A) do not.
-    quantities = _matching(column, strays & mask(parsed), r".*\d([., ].*|k|M|bn)")
+    quantities = column.matching(strays & mask(parsed), r".*\d([., ].*|k|M|bn)")
     units = {number.unit for number, counted in zip(parsed, quantities, strict=True) if counted and number}
     if quantities.sum() > FEW and len(units) <= 5:
         numbers = numbers | quantities
@@ -134,7 +131,7 @@ def _holds_codes(column: TextColumn, parsed: list[Number | None], numbers: Mask,
     share = column.rows(strays) / column.rows(column.present)
     if numbers.sum() <= FEW:
         return share >= 0.5 or (column.rows(strays) > 1 and share >= 0.02)
-    lettered = _matching(column, strays, r".*[^\W\d_].*|\d+-\d+")
+    lettered = column.matching(strays, r".*[^\W\d_].*|\d+-\d+")
     return bool(padded.any() or strays.sum() > numbers.sum() or (lettered.sum() > FEW and share >= 0.05))
 
 
@@ -142,16 +139,16 @@ def _settle_mark(column: TextColumn, parsed: list[Number | None], reading: Readi
     only_point = mask(number and not number.comma for number in parsed)
     only_comma = mask(number and not number.point for number in parsed)
     if column.stored_fractions and not column.given.decimal:
-        only_point |= _matching(column, mask(parsed), r"-?\d+\.\d+")
+        only_point |= column.matching(mask(parsed), r"-?\d+\.\d+")
     either = mask(number and number.point != number.comma for number in parsed) & ~only_point & ~only_comma
-    usual = None if _matching(column, either, ".*,.*").any() else column.usual_decimal
+    usual = None if column.matching(either, ".*,.*").any() else column.usual_decimal
     column.settle(reading, "decimal", (only_point, only_comma), either, usual)
     mark = reading.conventions.decimal
     at_risk = column.trained is None and mark == "comma" and either.any()
-    if at_risk and not _matching(column, mask(parsed), r".*[^-\d.].*").any():
-        reading.conventions = reading.conventions._replace(misleading=True)
+    if at_risk and not column.matching(mask(parsed), r".*[^-\d.].*").any():
+        reading.learn(misleading=True)
     if not column.given.decimal and ((mark == "comma" and (only_comma | either).any()) or (mark and not usual)):
-        reading.notes.append(f"the decimal mark is a {mark}{column.hint('decimal')}")
+        reading.notes.append(column.note("decimal_mark", "decimal", mark=mark))
 
 
 def _settle_unit(column: TextColumn, parsed: list[Number | None], reading: Reading) -> Conventions:
@@ -167,9 +164,9 @@ def _settle_unit(column: TextColumn, parsed: list[Number | None], reading: Readi
         if units == ["%"] and bare.any():
             raise column.conflict("percentages and plain numbers", first, bare)
         if units == ["%"] and conventions.percent == "fraction":
-            reading.notes.append(f"percentages are fractions, 12% being 0.12{column.hint('percent')}")
+            reading.notes.append(column.note("percent_as_fraction", "percent"))
         elif any(number and number.unit_is_word for number in parsed):
-            reading.changes.append(f"the unit {units[0]!r} was dropped{column.hint('kind')}")
+            reading.changes.append(column.note("unit_dropped", "kinds", unit=units[0]))
         # For a model that was grown on plain numbers, the matcher must see that a percent sign is new.
         if column.trained is None or column.given.percent:
             conventions = conventions._replace(unit=units[0])

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError, check_choice, option
 
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
@@ -12,10 +12,10 @@ Percent = Literal["fraction", "points"]
 LabelCase = Literal["merge", "keep"]
 
 CHOICES = {
-    "decimal": ("point", "comma"),
-    "date_order": ("day-first", "month-first"),
-    "percent": ("fraction", "points"),
-    "label_case": ("merge", "keep"),
+    "decimal": get_args(Decimal),
+    "date_order": get_args(DateOrder),
+    "percent": get_args(Percent),
+    "label_case": get_args(LabelCase),
 }
 
 
@@ -44,9 +44,9 @@ class CellOptions:
     def __post_init__(self) -> None:
         for setting, choices in CHOICES.items():
             if getattr(self, setting) is not None:
-                check_choice(setting, getattr(self, setting), choices)
+                check_choice(option(setting), getattr(self, setting), choices)
         if self.first_year is not None and not (isinstance(self.first_year, int) and 1 <= self.first_year <= 9900):
-            raise InputError(f"first_year cannot be {self.first_year!r}. Give a whole number from 1 to 9900.")
+            raise InputError(f"{option('first_year')} cannot be {self.first_year!r}. Give a year from 1 to 9900.")
         for setting in ("missing", "not_missing"):
             given = getattr(self, setting)
             spellings = [given] if isinstance(given, str | int | float) else given

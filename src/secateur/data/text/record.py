@@ -8,6 +8,7 @@ from typing import Any
 
 from secateur.data.cells import Conventions
 from secateur.data.schema import conventions_from_json
+from secateur.notes import Note
 
 # pandas copies `attrs` at every step and writes them to Parquet, so the record is one piece of JSON text.
 KEY = "secateur"
@@ -25,7 +26,7 @@ class ColumnRecord:
 
     conventions: Conventions = field(default_factory=Conventions)
     assumes: tuple[str, ...] = ()
-    changes: tuple[str, ...] = ()
+    changes: tuple[Note, ...] = ()
     read_for: int | None = None
 
 
@@ -34,7 +35,7 @@ class FrameRecord:
     """How a file's columns were read, and which of its rows and columns were dropped."""
 
     columns: dict[str, ColumnRecord] = field(default_factory=dict)
-    changes: tuple[str, ...] = ()
+    changes: tuple[Note, ...] = ()
 
     @staticmethod
     def from_attrs(attrs: Mapping[str, Any]) -> "FrameRecord":
@@ -43,10 +44,10 @@ class FrameRecord:
             return FrameRecord()
         saved = json.loads(attrs[KEY])
         columns = {
-            name: ColumnRecord(conventions_from_json(conventions), tuple(assumes), tuple(changes), read_for)
+            name: ColumnRecord(conventions_from_json(conventions), tuple(assumes), _notes(changes), read_for)
             for name, (conventions, assumes, changes, read_for) in saved["columns"].items()
         }
-        return FrameRecord(columns, tuple(saved["changes"]))
+        return FrameRecord(columns, _notes(saved["changes"]))
 
     def to_attrs(self) -> dict[str, str]:
         """The record as a frame's `attrs` hold it."""
@@ -54,7 +55,11 @@ class FrameRecord:
             name: (own.conventions._asdict(), own.assumes, own.changes, own.read_for)
             for name, own in self.columns.items()
         }
-        return {KEY: json.dumps({"columns": columns, "changes": self.changes})}
+        return {KEY: json.dumps({"columns": columns, "changes": self.changes}, default=Note.to_json)}
+
+
+def _notes(saved: list[Any]) -> tuple[Note, ...]:
+    return tuple(map(Note.from_json, saved))
 
 
 def fingerprint(conventions: Conventions | None) -> int | None:
