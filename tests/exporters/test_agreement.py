@@ -9,6 +9,7 @@ import pytest
 import secateur as sc
 from tests.exporters.engines import ENGINES, in_sqlite
 from tests.exporters.trees import AWKWARD, CASES, chain, grow, quietly, random_case
+from tests.tasks.capped_absolute import CappedAbsolute
 
 pytestmark = pytest.mark.parametrize("run", ENGINES)
 
@@ -28,6 +29,14 @@ def test_probabilities(run, task, label):
     tree = tree.pruned(~tree.is_leaf & (tree.depths < 4))
     expected = quietly(tree.predict_proba, frame)[:, 1 if label is None else tree.classes.index(label)]
     assert run(tree, frame, output="probability", label=label) == expected.tolist()
+
+
+def test_a_task_from_outside_the_package(run):
+    frame = pd.DataFrame({"x": [1.0, 2.0, 8.0, 9.0], "y": [3.0, 3.0, 7.5, 7.5]})
+    tree = grow(frame, CappedAbsolute("y", 1.5))
+    assert run(tree, frame[["x"]]) == frame["y"].tolist()
+    with pytest.raises(sc.InputError, match="Only a classification tree"):
+        sc.to_sql(tree, output="probability")
 
 
 def test_a_missing_value_keeps_its_side(run):

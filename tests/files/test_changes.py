@@ -5,6 +5,7 @@ import warnings
 import pytest
 
 import secateur as sc
+from secateur.errors import Audience
 
 TEN = "".join(f"r{row % 2},{row + 20},1\n" for row in range(10))
 
@@ -63,3 +64,12 @@ def test_a_fit_repeats_no_note_on_a_column_that_it_does_not_use(read):
     with warnings.catch_warnings(action="ignore"):
         frame = read("name,x,y\nAnn Lee,1,1\nann lee,2,2\n")
     assert sc.fit(frame, sc.Regression("y"), features=["x"], select=None).notes == ()
+
+
+def test_a_saved_note_names_the_option_as_its_reader_types_it(read, tmp_path, monkeypatch):
+    with pytest.warns(sc.SecateurWarning):
+        frame = read("x,y\nNorth,1\nnorth,2\nNorth,3\n")
+    sc.save(sc.fit(frame, sc.Regression("y"), select=None), tmp_path / "model.json")
+    assert sc.load(tmp_path / "model.json").notes[0] == "'x': 'north' is merged with 'North' (`label_case`)."
+    monkeypatch.setattr(Audience, "uses_command", True)
+    assert sc.load(tmp_path / "model.json").notes[0] == "'x': 'north' is merged with 'North' (--label-case)."

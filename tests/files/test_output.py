@@ -69,6 +69,12 @@ def test_a_workbooks_cells_keep_their_types(tmp_path):
     assert pd.read_parquet(tmp_path / "out.parquet")["x"].tolist() == ["1.5", "n/a"]
 
 
+def test_a_workbooks_text_does_not_become_a_formula_in_csv(tmp_path, capsys):
+    write_table(pd.DataFrame({"note": ["=1+1", "a,b"], "x": [1, 2]}), tmp_path / "in.xlsx")
+    write_predictions(load_table(tmp_path / "in.xlsx"), {"y": [3, 4]}, "-")
+    assert capsys.readouterr().out.splitlines() == ["note,x,y", "'=1+1,1,3", '"a,b",2,4']
+
+
 def test_parquet_keeps_its_types(tmp_path):
     loaded = load_table(io.BytesIO(TABLE.to_parquet()), names=["rows"], only=True)
     write_predictions(loaded, {"y": [0.5, 1.5, 2.5]}, tmp_path / "out.parquet")

@@ -85,5 +85,5 @@ def test_a_partition_key_with_nulls_is_refused(tmp_path, capsys, key):
 
 
 def test_a_folder_is_sent_to_dask(tmp_path):
-    with pytest.raises(InputError, match=r"is a folder.*--out-of-core"):
+    with pytest.raises(InputError, match=r"is a folder.*Dask"):
         sc.read_table(tmp_path)

@@ -252,6 +252,11 @@ class Date(NamedTuple):
     clock: int  # microseconds since midnight
     offset: int | None  # of its time zone
 
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether the two orders give two different days."""
+        return None not in (self.day_first, self.month_first) and self.day_first != self.month_first
+
 
 class Span(NamedTuple):
     """A time of day or a duration, as it was written."""
@@ -322,8 +327,7 @@ def full_year(two_digits: int, first_year: int | None) -> int:
 
 def date_value(text: str, date: Date, conventions: Conventions) -> int:
     """The microseconds since 1970 that a written date means; in UTC, if it has a time zone."""
-    ambiguous = date.day_first and date.month_first and date.day_first != date.month_first
-    if ambiguous and conventions.date_order is None and date.form != "dotted":
+    if date.is_ambiguous and conventions.date_order is None and date.form != "dotted":
         raise CellError(text, "may have the day or the month first", "date_order")
     preferred = date.month_first if conventions.date_order == "month-first" else date.day_first
     month, day = preferred or date.day_first or date.month_first or (0, 0)

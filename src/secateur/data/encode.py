@@ -160,7 +160,8 @@ def encode(
 ) -> dict[int, Floats]:
     """The `wanted` columns of a schema, matched by name. Unseen levels bring one warning."""
     table.known.update((column.name, column) for column in schema)
-    encoded, unseen = {}, []
+    encoded = {}
+    unseen = []
     for index in wanted:
         column = schema[index]
         table.require(column.name, "a predictor that the tree uses")

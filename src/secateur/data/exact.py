@@ -92,7 +92,7 @@ def format_exact(value: Fraction | float, latex: bool = False) -> str:
     ['5/3 (1.66667)', '0.025', '9', '0.666667']
     """
     operand = format_operand(value, latex)
-    if "/" not in operand and "frac" not in operand:
+    if not _shown_as_fraction(value):
         return operand
     decimal = _decimal(Fraction(value), latex)
     return rf"{operand}\ ({decimal})" if latex else f"{operand} ({decimal})"
@@ -107,9 +107,15 @@ def format_operand(value: Fraction | float, latex: bool = False) -> str:
     top, bottom = int(value.numerator), int(value.denominator)
     if bottom > LARGEST_SHOWN_DENOMINATOR:
         return _decimal(Fraction(top, bottom), latex)
-    if 10**9 % bottom == 0:
+    if not _shown_as_fraction(value):
         return f"{Context(prec=top.bit_length() + 10).divide(top, bottom):f}"
     return rf"{'-' if top < 0 else ''}\frac{{{abs(top)}}}{{{bottom}}}" if latex else f"{top}/{bottom}"
+
+
+def _shown_as_fraction(value: Fraction | float) -> bool:
+    """Whether a number is a fraction that is easy to read and has no short decimal."""
+    bottom = int(value.denominator) if isinstance(value, numbers.Rational) else 1
+    return bottom <= LARGEST_SHOWN_DENOMINATOR and 10**9 % bottom != 0
 
 
 def _decimal(value: Fraction, latex: bool) -> str:

@@ -149,7 +149,7 @@ class Table:
         cells = text_cells(self.arrow(name))
         if (known := self.known.get(name)) is None:
             return TextColumn(name, cells, self.place)
-        return TextColumn(name, cells, self.place, None, known.kind, known.conventions, known.levels)
+        return TextColumn(name, cells, self.place, kind=known.kind, trained=known.conventions, levels=known.levels)
 
     def _other_text_columns(self, name: str) -> Iterator[TextColumn]:
         for other in self.keys.keys() - {name}:
@@ -225,7 +225,8 @@ def decimals_as_floats(array: Any) -> Any:
 
 
 def _from_arrow(name: str, array: Any, as_labels: bool) -> Values:
-    held, types = array.type, pa.types
+    held = array.type
+    types = pa.types
     if types.is_null(held):
         return Values("number", np.full(len(array), np.nan))
     if types.is_boolean(held):
@@ -240,12 +241,14 @@ def _from_arrow(name: str, array: Any, as_labels: bool) -> Values:
         raise InputError(f"Column {name!r} holds {held}, which a tree cannot split. Name it in {option('exclude')}.")
     if not types.is_dictionary(held):
         array = (array.cast(pa.large_string()) if types.is_string_view(held) else array).dictionary_encode()
-    labels, codes = _labels(array.dictionary), _codes(array.indices)
+    labels = _labels(array.dictionary)
+    codes = _codes(array.indices)
     # A dictionary may list a missing value, or one label twice.
     distinct = list(dict.fromkeys(label for label in labels if label is not None and label == label))
     if len(distinct) < len(labels):
         places = {label: place for place, label in enumerate(distinct)}
-        codes, labels = np.array([*(places.get(label, -1) for label in labels), -1], np.int32)[codes], distinct
+        codes = np.array([*(places.get(label, -1) for label in labels), -1], np.int32)[codes]
+        labels = distinct
     return Values("ordered" if array.type.ordered else "category", codes, labels)
 
 
@@ -262,14 +265,18 @@ def _codes(indices: Any) -> Ints:
 
 
 def _times(array: Any) -> Values:
-    held, types = array.type, pa.types
+    held = array.type
+    types = pa.types
     utc = bool(getattr(held, "tz", None))
     if types.is_time(held):
-        kind, unit = "time", pa.time64("us")
+        kind = "time"
+        unit = pa.time64("us")
     elif types.is_duration(held):
-        kind, unit = "duration", pa.duration("us")
+        kind = "duration"
+        unit = pa.duration("us")
     else:
-        kind, unit = "datetime", pa.timestamp("us", "UTC" if utc else None)
+        kind = "datetime"
+        unit = pa.timestamp("us", "UTC" if utc else None)
     ticks = array.cast(unit, safe=False).cast(pa.int64())
     if kind == "datetime" and not utc and not (ticks.drop_null().to_numpy() % MICROSECONDS_PER_DAY).any():
         kind = "date"

@@ -42,7 +42,8 @@ class _Graph:
     """Operators and constants, under names that no column has."""
 
     def __init__(self, taken: set[str]) -> None:
-        self.onnx, self.taken = import_extra("onnx", "onnx"), taken
+        self.onnx = import_extra("onnx", "onnx")
+        self.taken = taken
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -89,7 +90,8 @@ def to_onnx(tree: Tree | Fit, *, missing_text: str = "") -> "ModelProto":
     columns = [tree.schema[index] for index in tree.routing.columns or [0]]
     if not all(column.name for column in columns):
         raise InputError("An ONNX input needs a name, and a column of this tree has none. Name it, and fit again.")
-    graph, leaves = _Graph({column.name for column in columns}), np.flatnonzero(tree.is_leaf)
+    graph = _Graph({column.name for column in columns})
+    leaves = np.flatnonzero(tree.is_leaf)
     splits = [deciding_questions(tree, node) for node in np.flatnonzero(~tree.is_leaf).tolist()]
     features, width, chains = _features(graph, columns, splits, missing_text)
     features, tests = _settle_surrogates(graph, features, width, chains)
@@ -128,7 +130,9 @@ def _features(
         own.setdefault((question.levels, question.other, question.missing), len(own))
     if sum(len(column.levels) * len(partitions[column.name]) for column in columns) > MAX_TABLE_CELLS:
         raise InputError("This tree has too many splits on too many levels for an ONNX file. Prune it.")
-    blocks, starts, width = [], {}, 0
+    blocks = []
+    starts = {}
+    width = 0
     for column in columns:
         if is_long_order(column):
             ranks = np.append(np.arange(len(column.levels)), [np.nan, np.nan])[:, None]
@@ -138,7 +142,8 @@ def _features(
             blocks.append(_level_sides(graph, column, list(own), missing_text))
         else:
             blocks.append(graph.add("Unsqueeze", _without_codes(graph, column), graph.constant([1], np.int64)))
-        starts[column.name], width = width, width + max(len(partitions[column.name]), 1)
+        starts[column.name] = width
+        width = width + max(len(partitions[column.name]), 1)
 
     def test(question: Question) -> _Test:
         name = question.column.name
@@ -191,9 +196,11 @@ def _level_sides(graph: _Graph, column: Column, partitions: list[Any], missing_t
     """For each row, its side in each of the ways in which the tree parts one column's levels."""
     count = len(column.levels)
     codes = _level_codes(graph, column, missing_text)
-    table, places = np.empty((count + 2, len(partitions)), np.float32), {x: at for at, x in enumerate(column.levels)}
+    table = np.empty((count + 2, len(partitions)), np.float32)
+    places = {x: at for at, x in enumerate(column.levels)}
     for index, (levels, other, missing) in enumerate(partitions):
-        table[:, index], table[count, index] = SIDES[other], SIDES[missing]
+        table[:, index] = SIDES[other]
+        table[count, index] = SIDES[missing]
         for side in (LEFT, RIGHT):
             table[[places[level] for level in levels[side]], index] = side
     return graph.cast(graph.add("Gather", graph.constant(table), codes), np.float64)
@@ -201,7 +208,8 @@ def _level_sides(graph: _Graph, column: Column, partitions: list[Any], missing_t
 
 def _settle_surrogates(graph: _Graph, features: str, width: int, chains: list[list[_Test]]) -> tuple[str, list[_Test]]:
     """Add a feature for each split that has surrogates, and give every split as one test."""
-    long, sides = [chain for chain in chains if len(chain) > 1], ""
+    long = [chain for chain in chains if len(chain) > 1]
+    sides = ""
     if not long:
         return features, [chain[0] for chain in chains]
     for rank in reversed(range(max(map(len, long)))):
@@ -218,7 +226,8 @@ def _settle_surrogates(graph: _Graph, features: str, width: int, chains: list[li
 
 def _ensemble(graph: _Graph, tree: Tree, tests: list[_Test]) -> dict[str, Any]:
     """The attributes of a TreeEnsemble whose value is the leaf's place among the leaves."""
-    inner, is_leaf = np.flatnonzero(~tree.is_leaf), tree.is_leaf
+    inner = np.flatnonzero(~tree.is_leaf)
+    is_leaf = tree.is_leaf
     number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
     feature, threshold, below, missing = map(np.array, zip(*(tests or [_Test(0)]), strict=True))
     children = np.array([inner + 1, tree.right[inner]]) if tests else np.zeros((2, 1), int)

@@ -73,7 +73,8 @@ def shallower_sides(tree: Tree) -> list[int]:
     depths = [0] * tree.n_nodes
     sides = [LEFT] * tree.n_nodes
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
-        left, right = depths[node + 1], depths[tree.right[node]]
+        left = depths[node + 1]
+        right = depths[tree.right[node]]
         sides[node] = LEFT if left <= right else RIGHT
         depths[node] = max(left, right) + (left == right)
     return sides

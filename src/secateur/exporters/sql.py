@@ -90,7 +90,10 @@ class _Cases:
     """Each node is an arm of a CASE. One child is the arm's result, and the arms that follow are the other child."""
 
     def __init__(self, tree: Tree, language: Sql, splits: Splits, values: list[Label]) -> None:
-        self.tree, self.language, self.splits, self.values = tree, language, splits, values
+        self.tree = tree
+        self.language = language
+        self.splits = splits
+        self.values = values
         self.sides = shallower_sides(tree)
 
     def lines(self, first_arms: list[str]) -> Iterator[str]:
@@ -109,7 +112,8 @@ class _Cases:
         """The arms for a branch. Where no further CASE may be nested, they repeat the `turns` that lead to it."""
         indent = "  " * depth
         while node in self.splits:
-            side, children = self.sides[node], (node + 1, int(self.tree.right[node]))
+            side = self.sides[node]
+            children = (node + 1, int(self.tree.right[node]))
             taken = (*turns, self.language.goes(self.splits[node], side))
             start = f"{indent}WHEN {self.language.all_of(*taken).text} THEN"
             if children[side] not in self.splits:

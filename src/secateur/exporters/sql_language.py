@@ -27,7 +27,8 @@ class Sql(Language):
     and_word, or_word, never = "AND", "OR", Formula("1 = 0")
 
     def __init__(self, name: str, names: Mapping[str, str]) -> None:
-        self.name, self.dialect = name, DIALECTS[name]
+        self.name = name
+        self.dialect = DIALECTS[name]
         self._generator = sqlglot.Dialect.get_or_raise(name).generator()
         self.identifiers = {column: self._identifier(own) for column, own in names.items()}
         self.columns = dict(self.identifiers)  # the expression that gives each column's value
@@ -58,7 +59,8 @@ class Sql(Language):
         if threshold == math.inf and not self.dialect.infinity:
             return self.is_present(column) if below else self.never
         if column.kind == "number":
-            template, value = self.dialect.number_column, self.value(threshold)
+            template = self.dialect.number_column
+            value = self.value(threshold)
         else:
             template, value = self._moment(column, threshold)
         test = Formula(f"{template.format(self.columns[column.name])} {'<' if below else '>='} {value}")
@@ -182,7 +184,8 @@ class Sql(Language):
 
     def _moment(self, column: Column, threshold: float) -> tuple[str, str]:
         """The template for a column of times, and the earliest one that is not under the threshold."""
-        tick, kind = first_tick(threshold), "instant" if column.utc else column.kind
+        tick = first_tick(threshold)
+        kind = "instant" if column.utc else column.kind
         kind = "datetime" if kind == "date" and tick % MICROSECONDS_PER_DAY else kind
         if kind not in self.dialect.time_values:
             self._refuse(f"compare {kind} values, as in column {column.name!r}", "Fit on that column as a number.")
@@ -207,7 +210,8 @@ def sqlite_double(number: float) -> str:
     """A double as a quotient or product of whole numbers, since SQLite can misread a decimal by its last bit."""
     decimal = Decimal(repr(number))
     sign, figures, exponent = decimal.as_tuple()
-    whole, places = int("".join(map(str, figures))), -int(exponent)
+    whole = int("".join(map(str, figures)))
+    places = -int(exponent)
     if whole < 10**15 and 0 <= places <= 18:
         return repr(number) if decimal == number else f"({'-' * sign}{whole}.0 / {10**places})"
     fraction, power = math.frexp(number)

@@ -40,14 +40,16 @@ class Numbers(Parser):
     """For DuckDB and PostgreSQL, which have regular expressions."""
 
     def prepare(self, name: str) -> str:
-        quote, unit = self.sql.value, self.conventions.unit
+        quote = self.sql.value
+        unit = self.conventions.unit
         text = f"TRANSLATE({self.sql.dialect.as_text.format(name)}, {quote(FANCY_MARKS)}, {quote(PLAIN_MARKS)})"
         for written, bare in _unit_rewrites(unit):
             text = f"REGEXP_REPLACE({text}, {quote(written)}, {quote(bare)})"
         return f"TRIM({text})"
 
     def arms(self, name: str, text: str) -> list[str]:
-        quote, conventions = self.sql.value, self.conventions
+        quote = self.sql.value
+        conventions = self.conventions
         mark = "," if conventions.decimal == "comma" else "."
         whole = f"({cells.WHOLE[conventions.decimal] if conventions.decimal else UNMARKED_WHOLE})"
         sign = " *%" if conventions.unit == "%" else ""
@@ -85,9 +87,11 @@ class SqliteNumbers(Parser):
     """SQLite has no patterns with which to check thousands marks, so it reads the numbers that have none."""
 
     def prepare(self, name: str) -> str:
-        text, unit = f"TRIM({name})", self.conventions.unit
+        text = f"TRIM({name})"
+        unit = self.conventions.unit
         if unit:
-            quoted, length = self.sql.value(unit), len(unit)
+            quoted = self.sql.value(unit)
+            length = len(unit)
             scale = " || 'e-2'" if unit == "%" and self.conventions.percent == "fraction" else ""
             arms = f"WHEN SUBSTR({text}, -{length}) THEN RTRIM(SUBSTR({text}, 1, LENGTH({text}) - {length})){scale}"
             if re.fullmatch(cells.CURRENCY, unit):
@@ -97,7 +101,8 @@ class SqliteNumbers(Parser):
         return text
 
     def arms(self, name: str, text: str) -> list[str]:
-        number, valid = text, ""
+        number = text
+        valid = ""
         if self.conventions.decimal == "comma":
             number = f"REPLACE({text}, ',', '.')"
             valid = f" AND {text} NOT GLOB '*.*' AND {text} || ' ' NOT GLOB '*,[^0-9]*'"

@@ -69,7 +69,8 @@ def _footer_rows(grid: Grid, filled: NDArray[np.int64], known: Collection[str]) 
         lone.insert(0, row)
         # A lone first cell is a row of data unless its wording, or a gap above a sentence, shows otherwise.
         if _NOTE.fullmatch(texts[0]) or (row - last[-1] > 1 and " " in texts[0]):
-            footer, lone = lone + footer, []
+            footer = lone + footer
+            lone = []
     return footer
 
 

@@ -158,7 +158,7 @@ def _neutralised(cells: Arrow, typed: list[Arrow]) -> Arrow:
             risky = risky.filter(pc.invert(pc.is_in(risky, pc.utf8_trim_whitespace(pc.unique(column)))))
     if not len(risky):
         return cells
-    return pc.if_else(pc.is_in(cells, risky), pc.binary_join_element_wise("'", cells, ""), cells)
+    return pc.if_else(pc.is_in(cells, risky), pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
 def _joined(columns: list[Arrow], separator: str) -> bytes:

@@ -60,7 +60,7 @@ def _fetch(source: Source, name: str) -> bytes:
             raise InputError("Nothing is piped to standard input. Pipe a table in, or give a file's path.")
         return _drain(getattr(sys.stdin, "buffer", sys.stdin), name)
     if os.path.isdir(os.path.expanduser(source)):
-        way = either("pandas.read_parquet", "secateur fit --out-of-core")
+        way = either("pandas.read_parquet, or Dask", "secateur fit --out-of-core")
         raise InputError(f"Cannot read {name}: it is a folder. Give one file, or for Parquet files use {way}.")
     with open(os.path.expanduser(source), "rb") as file:
         size = os.fstat(file.fileno()).st_size

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from secateur.errors import InputError, import_extra
+from secateur.errors import InputError, import_extra, option
 from secateur.importers.rpart import from_rpart
 from secateur.importers.sklearn import from_sklearn
 from secateur.measure.tree import Tree
@@ -16,12 +16,12 @@ def import_file(
     """The tree in an .rds file, or in any other file as a pickle, if that is trusted."""
     if Path(path).suffix.lower() in (".rds", ".rda", ".rdata"):
         if features:
-            raise InputError("An rpart fit names its own columns. Leave out --features.")
+            raise InputError(f"An rpart fit names its own columns. Leave out {option('features')}.")
         return from_rpart(path)
     if not trust_pickle:
         raise InputError(
             f"{path} is not named .rds, so it would be read as a scikit-learn pickle. Loading a pickle runs any code "
-            "that its author put in it. If you made the file or trust whoever did, add --trust-pickle."
+            f"that its author put in it. If you made the file or trust whoever did, add {option('trust_pickle', True)}."
         )
     import_extra("sklearn", "sklearn")
     with Path(path).expanduser().open("rb") as file:

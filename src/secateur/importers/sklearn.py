@@ -94,7 +94,8 @@ def _fit_here() -> str:
 
 
 def _refuse_unusable(model: Any) -> None:
-    trees, kind = import_extra("sklearn.tree", "sklearn"), type(model).__name__
+    trees = import_extra("sklearn.tree", "sklearn")
+    kind = type(model).__name__
     if not isinstance(model, trees.DecisionTreeClassifier | trees.DecisionTreeRegressor):
         remedy = "Give a fitted DecisionTreeClassifier or DecisionTreeRegressor."
         if hasattr(model, "steps"):
@@ -255,10 +256,12 @@ def _digits(cuts: Floats, thresholds: Floats) -> Ints:
 
     A whole number that is itself the threshold goes left and is likely to occur, so its cut must print above it.
     """
-    digits, step = np.full(len(cuts), 17, np.int8), np.abs(np.spacing(thresholds.astype(np.float32))).astype(float)
+    digits = np.full(len(cuts), 17, np.int8)
+    step = np.abs(np.spacing(thresholds.astype(np.float32))).astype(float)
     magnitude = 10 ** np.floor(np.log10(np.abs(cuts)))
     whole = np.rint(thresholds).astype(np.float32) == thresholds
-    low, high = thresholds - np.where(whole, 0, step / 2), thresholds + np.where(whole, step, step / 2)
+    low = thresholds - np.where(whole, 0, step / 2)
+    high = thresholds + np.where(whole, step, step / 2)
     for length in (9, 8, 7, 6):
         unit = magnitude / 10 ** (length - 1)
         printed = np.rint(cuts / unit) * unit

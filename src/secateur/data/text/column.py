@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from secateur.data.cells import CellError, Conventions, Label, spells_missing, tidy
 from secateur.data.text.options import CHOICES, CellOptions
-from secateur.errors import InputError, option
+from secateur.errors import InputError, either, option
 from secateur.formatting import count
 from secateur.notes import Note
 
@@ -81,7 +81,7 @@ class TextColumn:
         kind: One of `KINDS` or `CODE`, if it is known.
         trained: How a model read this column in training.
         levels: The labels that the model knows.
-        witnessed: What the table's other columns prove, by convention.
+        proven_elsewhere: What the table's other columns prove, by convention.
         usual_decimal: The mark in 1.234 when nothing shows it.
         bare_na_is_missing: The file quotes its labels and never NA, as R writes it.
         stored_fractions: Some cells were stored as numbers, so their decimal mark is ours and not the user's.
@@ -95,7 +95,7 @@ class TextColumn:
     kind: str | None = None
     trained: Conventions | None = None
     levels: tuple[Label, ...] = ()
-    witnessed: Mapping[str, str] = field(default_factory=dict)
+    proven_elsewhere: Mapping[str, str] = field(default_factory=dict)
     usual_decimal: str | None = "point"
     bare_na_is_missing: bool = False
     stored_fractions: bool = False
@@ -177,18 +177,17 @@ class TextColumn:
     def convert(self, parsed: Sequence[Parsed | None], value: Callable[[str, Parsed], Any], absent: Any) -> list[Any]:
         """The value of each of `texts`. A cell that the matcher refuses is named with its place."""
         values = []
-        try:
-            for text, parts in zip(self.texts, parsed, strict=True):
+        for position, (text, parts) in enumerate(zip(self.texts, parsed, strict=True)):
+            try:
                 values.append(absent if parts is None else value(text, parts))
-        except CellError as error:
-            which = np.arange(len(parsed)) == len(values)
-            raise self.refusal(which, error.problem, error.setting) from None
+            except CellError as error:
+                raise self.refusal(np.arange(len(parsed)) == position, error.problem, error.setting) from None
         return values
 
-    def settle(self, reading: Reading, setting: str, only: Sequence[Mask], either: Mask, usual: str | None) -> None:
+    def settle(self, reading: Reading, setting: str, only: Sequence[Mask], ambiguous: Mask, usual: str | None) -> None:
         """Decide the decimal mark or the date order, and record it in `reading`.
 
-        `only` has, for each choice, the cells that can be read in no other way; `either` can be read in both.
+        `only` has, for each choice, the cells that can be read in no other way; `ambiguous` can be read in both.
         """
         shown = {choice: cells for choice, cells in zip(CHOICES[setting], only, strict=True) if cells.any()}
         if given := getattr(self.given, setting):
@@ -204,19 +203,19 @@ class TextColumn:
                 remedy += f", or give the mark of the cells that are text, as in {option('decimal', 'comma')}"
             raise self.conflict(" and ".join(WORDS[choice] for choice in shown), only[0], only[1], remedy)
         trained = getattr(self.conventions, setting)
-        evidence = next(iter(shown), self.witnessed.get(setting))
-        if either.any() and trained and evidence and evidence != trained:
-            witness = self.cite(shown[evidence]) if shown else "another column"
-            problem = f"is unclear: the tree was grown on {WORDS[trained]}, but {witness} shows {WORDS[evidence]}"
-            raise self.refusal(either, problem, setting)
+        evidence = next(iter(shown), self.proven_elsewhere.get(setting))
+        if ambiguous.any() and trained and evidence and evidence != trained:
+            proof = self.cite(shown[evidence]) if shown else "another column"
+            problem = f"is unclear: the tree was grown on {WORDS[trained]}, but {proof} shows {WORDS[evidence]}"
+            raise self.refusal(ambiguous, problem, setting)
         choice = evidence if shown else trained or evidence
         if shown:
             reading.proves[setting] = str(choice)
-        elif either.any():
+        elif ambiguous.any():
             reading.assumes.append(setting)
             choice = choice or usual
             if choice is None:
-                raise UndecidedError(self.refusal(either, UNDECIDED[setting], setting))
+                raise UndecidedError(self.refusal(ambiguous, UNDECIDED[setting], setting))
         reading.learn(**{setting: choice})
 
     def matching(self, among: Mask, pattern: str) -> Mask:
@@ -250,7 +249,8 @@ class TextColumn:
         if setting is None:
             remedy = "Convert it"
         elif self.options is None:
-            remedy = "Correct it, convert the column with pandas, or read the file with sc.read_table"
+            in_python = "convert the column with pandas, or read the file with sc.read_table"
+            remedy = f"Correct it, {either(in_python, 'or leave out --out-of-core')}"
         elif setting == "missing":
             remedy = f"Correct it, or read it as missing with {option('missing', [self.first(which)[:60]])}"
         elif setting == "first_year":
@@ -267,7 +267,9 @@ class TextColumn:
         """How to have the column read as numbers or as labels."""
         if self.options is not None:
             return f"give {option('kinds', {self.name: kind})}"
-        return f"name it in {option('categorical')}" if kind == "category" else "convert it with pd.to_numeric"
+        if kind == "category":
+            return f"name it in {option('categorical')}"
+        return either("convert it with pd.to_numeric", "save it as numbers")
 
     def stray(self, which: Mask, expected: str) -> InputError:
         """The error for values that are not of the column's kind."""

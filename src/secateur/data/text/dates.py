@@ -44,18 +44,18 @@ def read_dates(column: TextColumn) -> Reading | None:
     reading = column.start_reading("date", ~found)
     only_day_first = mask(date and not date.month_first for date in parsed)
     only_month_first = mask(date and not date.day_first for date in parsed)
-    either = mask(date and date.day_first != date.month_first for date in parsed) & ~only_day_first & ~only_month_first
-    all_dotted = mask(date and date.form == "dotted" for date in parsed)[either].all()
+    ambiguous = mask(date and date.is_ambiguous for date in parsed)
+    all_dotted = mask(date and date.form == "dotted" for date in parsed)[ambiguous].all()
     usual = "day-first" if all_dotted else None
-    column.settle(reading, "date_order", (only_day_first, only_month_first), either, usual)
+    column.settle(reading, "date_order", (only_day_first, only_month_first), ambiguous, usual)
     plain = all_match(pa.array(column.texts, pa.string()).filter(found), f"{ISO_DAY}({'|'.join(ISO_ENDINGS.values())})")
     dates = [date for date in parsed if date]
     misleading = column.trained.misleading if column.trained else _would_mislead(dates, reading.conventions)
     reading.learn(plain=plain, misleading=misleading)
     conventions = reading.conventions
-    if not column.given.date_order and (only_day_first | only_month_first | either).any():
+    if not column.given.date_order and (only_day_first | only_month_first | ambiguous).any():
         reading.notes.append(column.note("date_order", "date_order", order=conventions.date_order))
-    if conventions.first_year is None and any(date and len(date.year) == 2 for date in parsed):
+    if conventions.first_year is None and any(len(date.year) == 2 for date in dates):
         reading.assumes.append("first_year")
         reading.notes.append(column.note("usual_century", "first_year"))
 

@@ -42,28 +42,28 @@ def read_columns(columns: list[TextColumn], others: Iterable[TextColumn]) -> lis
             attempts = list(pool.map(_attempt, columns))
     else:
         attempts = [_attempt(column) for column in columns]
-    witnesses = list(zip(columns, attempts, strict=True))
+    evidence = list(zip(columns, attempts, strict=True))
     if any(reading is None or reading.assumes for reading in attempts):
         for column in others:
             with suppress(InputError):
-                witnesses.append((column, _read_column(column)))
-    witnessed = _agreed(witnesses)
+                evidence.append((column, _read_column(column)))
+    proven = _agreed(evidence)
     readings = []
     for column, reading in zip(columns, attempts, strict=True):
-        if reading is None or witnessed.keys() & reading.assumes:
-            reading = _read_column(replace(column, witnessed=witnessed))
+        if reading is None or proven.keys() & reading.assumes:
+            reading = _read_column(replace(column, proven_elsewhere=proven))
         if reading.kind == "number" and reading.conventions.decimal is None:
             # Whole numbers show no mark, but a later file's 4.500 will need one.
-            reading.learn(decimal=witnessed.get("decimal"))
+            reading.learn(decimal=proven.get("decimal"))
         readings.append(reading)
     return readings
 
 
-def _agreed(witnesses: list[tuple[TextColumn, Reading | None]]) -> dict[str, str]:
+def _agreed(evidence: list[tuple[TextColumn, Reading | None]]) -> dict[str, str]:
     """The conventions on which the columns agree. One that is written as it was in training tells nothing new."""
     proofs = {
         (setting, choice)
-        for column, reading in witnesses
+        for column, reading in evidence
         if reading and not column.stored_fractions
         for setting, choice in reading.proves.items()
         if choice != getattr(column.trained, setting, None)

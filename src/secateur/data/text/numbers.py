@@ -140,14 +140,14 @@ def _settle_mark(column: TextColumn, parsed: list[Number | None], reading: Readi
     only_comma = mask(number and not number.point for number in parsed)
     if column.stored_fractions and not column.given.decimal:
         only_point |= column.matching(mask(parsed), r"-?\d+\.\d+")
-    either = mask(number and number.point != number.comma for number in parsed) & ~only_point & ~only_comma
-    usual = None if column.matching(either, ".*,.*").any() else column.usual_decimal
-    column.settle(reading, "decimal", (only_point, only_comma), either, usual)
+    ambiguous = mask(x and x.point != x.comma for x in parsed) & ~only_point & ~only_comma
+    usual = None if column.matching(ambiguous, ".*,.*").any() else column.usual_decimal
+    column.settle(reading, "decimal", (only_point, only_comma), ambiguous, usual)
     mark = reading.conventions.decimal
-    at_risk = column.trained is None and mark == "comma" and either.any()
+    at_risk = column.trained is None and mark == "comma" and ambiguous.any()
     if at_risk and not column.matching(mask(parsed), r".*[^-\d.].*").any():
         reading.learn(misleading=True)
-    if not column.given.decimal and ((mark == "comma" and (only_comma | either).any()) or (mark and not usual)):
+    if not column.given.decimal and ((mark == "comma" and (only_comma | ambiguous).any()) or (mark and not usual)):
         reading.notes.append(column.note("decimal_mark", "decimal", mark=mark))
 
 
