@@ -1,7 +1,7 @@
 """How numbers and users' text are written for people. Standard library only."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from statistics import median
 
@@ -84,6 +84,12 @@ def ceiling(value: float, digits: int) -> float:
 def round_up(bound: float) -> str:
     """A bound to three digits, never rounded in its own favour."""
     return format_round(ceiling(bound, 3))
+
+
+def quoted_list(words: Sequence[str], most: int = 5) -> str:
+    """The first few of `words` as Python writes them, and how many more there are."""
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(map(repr, words[:most])) + more
 
 
 def quote(name: object) -> str:
