@@ -32,3 +32,47 @@ def test_a_kernel_runs_without_its_cache(fault, tmp_path):
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("3.0\n", "")
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+# Each overruns a view of a longer array, so that the unchecked run stays within memory of its own.
+OVERRUNS = """
+import numpy as np
+from secateur.kernels.jit import kernel
+from secateur.kernels.machine import add_four, copy_four
+from secateur.kernels.sums import add_upward
+
+@kernel
+def add(cells):
+    add_four(cells, 1, (1.0, 1.0, 1.0, 1.0))
+
+@kernel
+def copy(words):
+    copy_four(words, 0, 5)
+
+for work, arguments in (
+    (add_upward, (np.array([-1, 2], np.int32), np.zeros((3, 1))[:2])),
+    (add, (np.zeros(8)[:4],)),
+    (copy, (np.zeros((3, 4), np.int64)[:2],)),
+):
+    try:
+        work(*arguments)
+        print("ran", end=" ")
+    except IndexError:
+        print("caught", end=" ")
+print("loaded" if add_upward.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.mark.kernels
+def test_bounds_are_checked_on_request_whatever_the_cache_holds(tmp_path):
+    (tmp_path / "overruns.py").write_text(OVERRUNS)
+
+    def run(checked):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": checked}
+        command = [sys.executable, tmp_path / "overruns.py"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.strip()
+
+    assert run("0") == "ran ran ran compiled"
+    assert run("1") == "caught caught caught compiled"
+    assert run("0") == "ran ran ran loaded"
+    assert run("1") == "caught caught caught loaded"

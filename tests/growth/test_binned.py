@@ -7,8 +7,8 @@ import secateur as sc
 from secateur.data.provenance import Design
 from secateur.data.table import Table
 from secateur.growth.binned.binning import CELLS, Binning, Sketch
-from secateur.growth.binned.crown import Recipe
 from secateur.growth.binned.grower import BinnedGrower, Budget, empty_target
+from secateur.growth.binned.nodes import GrowthContext
 from secateur.growth.binned.parts import new_part, response_of, take
 from secateur.selection.holdout import hold_out
 from secateur.selection.new_rows import validation_sample
@@ -39,7 +39,9 @@ def grow(frame, task, ends, budget, left_out=(None,), features=FEATURES, weights
     codes, extremes = binning.encode(columns, len(sample))
     whole = new_part(sample.response, codes=codes, folds=np.arange(len(sample))[:, None] % 3)
     rounds = InTurn([take(whole, rows) for rows in np.split(np.arange(len(sample)), ends)])
-    grower = BinnedGrower(rounds, Recipe(outcome, growth, binning.columns, classes), sample.schema, extremes, budget)
+    grower = BinnedGrower(
+        rounds, GrowthContext(outcome, growth, binning.columns, classes), sample.schema, extremes, budget
+    )
     return [sc.PruningPath.of(tree) for tree in grower.grow(left_out, lambda stage, done: None)], rounds
 
 

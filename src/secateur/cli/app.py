@@ -8,10 +8,11 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+import secateur
 from secateur.errors import Audience, SecateurError, SecateurWarning
 from secateur.formatting import plain_lines
 
@@ -40,18 +41,12 @@ INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("secateur")
-
-
 def build_app(running: str | None = None) -> App:
     """The parser. A command loads only when it is used; the one `running` shows its whole docstring."""
     app = App(
         name="secateur",
         help="CART trees with an exact pruning path and a finite-sample guarantee.",
-        version=_version,
+        version=lambda: secateur.__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
@@ -66,18 +61,11 @@ def build_app(running: str | None = None) -> App:
     return app
 
 
-def _show_warning(
-    message: Warning | str,
-    category: type[Warning],
-    filename: str,
-    lineno: int,
-    file: TextIO | None = None,
-    line: str | None = None,
-) -> None:
+def _show_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
     if issubclass(category, SecateurWarning):
         print(plain_lines(f"Warning: {message}"), file=sys.stderr)
     else:
-        sys.stderr.write(plain_lines(warnings.formatwarning(message, category, filename, lineno, line)))
+        sys.stderr.write(plain_lines(warnings.formatwarning(message, category, filename, lineno)))
 
 
 def _fail(message: str, code: int) -> int:
@@ -93,7 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", SecateurWarning)
-            warnings.showwarning = _show_warning
+            warnings.showwarning = _show_warning  # type: ignore[assignment]
             result = build_app(running)(arguments)
         sys.stdout.flush()
     except CycloptsError as error:

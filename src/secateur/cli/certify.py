@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from secateur.cli.options import ModelFile
 from secateur.cli.progress import showing_progress
-from secateur.cli.reading import Reading
+from secateur.cli.reading import TableOptions
 from secateur.cli.results import Display, ModelOutput
 from secateur.cli.settings import Flag, Guarantee, LossLimits, Sampling
 from secateur.cli.tables import load_for
@@ -15,7 +16,11 @@ if TYPE_CHECKING:
 
 
 def load_outcomes(
-    reading: Reading | None, source: str, tree: "Tree", names: list[str | None], identifiers: Sequence[str | None] = ()
+    reading: TableOptions,
+    source: str,
+    tree: "Tree",
+    names: list[str | None],
+    identifiers: Sequence[str | None] = (),
 ) -> Any:
     """A frame of the columns that a tree splits on or knows its rows by, and of those `names` that are given.
 
@@ -29,22 +34,22 @@ def load_outcomes(
     # The target may go by another name here, and an imported tree knows nothing of its column but the classes.
     classes = [Column(given[0], "category", tree.classes)] if tree.classes else []
     codes = [*filter(None, identifiers), *(x.columns[0] for x in tree.provenance.sketches if x.identifier)]
-    return load_for(reading or Reading(), source, [*classes, *tree.columns], given, codes).frame
+    return load_for(reading, source, [*classes, *tree.columns], given, codes).frame
 
 
 def certify(
-    model: str,
+    model: ModelFile,
     data: str,
     /,
     *,
     target: str | None = None,
     choose: Flag = False,
     output: ModelOutput = None,
-    sampling: Sampling | None = None,
-    limits: LossLimits | None = None,
-    guarantee: Guarantee | None = None,
-    display: Display | None = None,
-    reading: Reading | None = None,
+    sampling: Sampling = Sampling(),
+    limits: LossLimits = LossLimits(),
+    guarantee: Guarantee = Guarantee(),
+    display: Display = Display(),
+    reading: TableOptions = TableOptions(),
 ) -> int:
     """Certify a saved or imported tree on new rows.
 
@@ -55,30 +60,26 @@ def certify(
 
     Parameters
     ----------
-    model
-        A model file.
     data
         Rows that played no part in growing or choosing the tree, with their target.
     target
         The target column, if the model knows it by another name.
     choose
         Choose a subtree on these rows: the smallest that meets the tolerance and targets, or else that of least risk.
-    output
-        Save the model, with its new certificate, to this file.
     """
-    display, sampling = display or Display(), sampling or Sampling()
     display.check(output, [model, data])
 
     from secateur.certifying import certified_fit
     from secateur.store import load
 
     fit = load(model)
-    tree, options = fit.path.maximal, (guarantee or Guarantee()).settings()
-    task, design = tree.require_sums()[0].task, tree.provenance.design
+    tree = fit.path.maximal
+    task = tree.require_sums()[0].task
+    design = tree.provenance.design
     response = [target or task.columns[0], *task.columns[1:]]
     identifiers = [*sampling.identifiers(), design.groups, design.row_id]
     frame = load_outcomes(reading, data, tree, [*response, sampling.weights, design.weights], identifiers)
-    options |= asdict(sampling) | (limits or LossLimits()).settings() | {"target": target}
+    options = guarantee.settings() | asdict(sampling) | limits.settings()
     with showing_progress():
-        certified = certified_fit(fit.path if choose else fit, frame, **options)
+        certified = certified_fit(fit.path if choose else fit, frame, target=target, **options)
     return display.finish(certified, output)

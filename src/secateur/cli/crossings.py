@@ -1,11 +1,11 @@
 """secateur crossings"""
 
 from secateur.calculators.crossings import crossings as calculate
-from secateur.cli.options import Format, Values, print_document, split_groups, split_numbers
+from secateur.cli.options import AsJson, Format, Values, print_document, split_groups, split_numbers
 from secateur.errors import InputError
 
 
-def crossings(entries: list[str], /, *, alpha: Values = None, format: Format = "text", json: bool = False) -> None:
+def crossings(entries: list[str], /, *, alpha: Values = None, format: Format = "text", json: AsJson = False) -> None:
     """Find which of a list of trees is cheapest at each alpha.
 
     Example: secateur crossings 3:0.12 2:0.18 1:0.31 --alpha 0.1
@@ -16,10 +16,6 @@ def crossings(entries: list[str], /, *, alpha: Values = None, format: Format = "
         Each tree as LEAVES:RISK, in any order. Numbers are exact: 9, 0.34, 5/3 or 12%.
     alpha
         Penalties at which to show every tree's cost.
-    format
-        How to write the working.
-    json
-        Print the values as JSON instead.
     """
     pairs = split_groups(entries)
     for pair in pairs:

@@ -1,7 +1,7 @@
 """Running `secateur fit` on Dask: opening a Parquet folder, and finding or starting a cluster."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -102,16 +102,7 @@ def _connect(scheduler: str) -> Any:
         raise InputError(f"Cannot reach a scheduler at {scheduler} ({error}). Check its address.") from error
 
 
-def fit_distributed(
-    source: str,
-    task: "Task",
-    *,
-    scheduler: str | None,
-    bins: int,
-    progress: Callable[[str, float], None] | None,
-    n_jobs: int | None = -1,
-    **options: Any,
-) -> "Fit":
+def fit_distributed(source: str, task: "Task", scheduler: str | None, n_jobs: int | None = -1, **options: Any) -> "Fit":
     """Fit a Parquet file or folder on the cluster at `scheduler`, or else on `n_jobs` local workers."""
     from secateur.dask import fit, local_client
     from secateur.growth.workers import count_threads
@@ -119,4 +110,4 @@ def fit_distributed(
     with _stored_types():
         frame = _open(source)
         with local_client(count_threads(n_jobs)) if scheduler is None else _connect(scheduler) as client:
-            return fit(client, frame, task, bins=bins, progress=progress, **options)
+            return fit(client, frame, task, **options)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from secateur.calculators.explain import explain as work_out
-from secateur.cli.options import Format, Values, parse_costs, print_document, split_numbers
+from secateur.cli.options import AsJson, Format, Values, parse_costs, print_document, split_numbers
 from secateur.errors import InputError
 
 
@@ -18,7 +17,7 @@ def explain(
     rows: int = 20,
     cost: Values = None,
     format: Format = "text",
-    json: bool = False,
+    json: AsJson = False,
 ) -> None:
     """Show the working of a tree's pruning path, step by step.
 
@@ -40,11 +39,8 @@ def explain(
         The most rows in each table.
     cost
         For a tree typed as class counts, ACTUAL:PREDICTED=COST in place of the file's costs.
-    format
-        How to write the working.
-    json
-        Print the values as JSON instead.
     """
+    from secateur.calculators.explain import explain as work_out
     from secateur.calculators.tree_file import is_model_file, read_tree
     from secateur.store import load
 

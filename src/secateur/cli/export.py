@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from secateur.errors import InputError
+from secateur.cli.options import ModelFile
+from secateur.cli.settings import pairs
+from secateur.errors import InputError, option
 from secateur.files.atomic import check_output, write_atomically
 
 Format = Literal["sql", "onnx", "python", "dot", "csv", "xlsx", "png", "svg", "pdf", "html", "methods"]
@@ -29,7 +31,7 @@ WRITTEN_BY_SUFFIX = ("csv", "xlsx", "png", "svg", "pdf")
 
 
 def export(
-    model: str,
+    model: ModelFile,
     /,
     *,
     file: Annotated[str | None, Parameter(name="-o", allow_leading_hyphen=True)] = None,
@@ -48,8 +50,6 @@ def export(
 
     Parameters
     ----------
-    model
-        A model file.
     file
         The file to write. Without it, sql, python, dot, csv and methods are printed.
     format
@@ -73,12 +73,13 @@ def export(
         file, output = output, None  # in the other commands, --output is the file
     file = file or "-"
     kind = _choose_format(format, file)
-    given = {"dialect": dialect, "output": output, "label": label, "rename": rename and _parse_renames(rename)}
+    renames = pairs(rename or (), "--rename", "age=AGE_YEARS")
+    given = {"dialect": dialect, "output": output, "label": label, "rename": renames or None}
     given |= {"missing_text": missing_text, "confidence": confidence, "plot": plot}  # type: ignore[dict-item]
     options = {name: value for name, value in given.items() if value is not None}
     for name in options:
         if name not in FORMATS[kind][1]:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}. Leave it out.")
+            raise InputError(f"{option(name)} does not apply to {kind}. Leave it out.")
     check_output(file, [model])
     _write(model, kind, file, options)
 
@@ -95,13 +96,6 @@ def _choose_format(asked: str | None, file: str) -> str:
     if file != "-" and implied != kind and (implied or kind in WRITTEN_BY_SUFFIX):
         raise InputError(f"The name {file} does not suit {kind}. Give a name such as {example}.")
     return kind
-
-
-def _parse_renames(options: list[str]) -> dict[str, str]:
-    pairs = [option.rpartition("=") for option in options]
-    if not all(column and name for column, _, name in pairs):
-        raise InputError("--rename cannot be read. Write COLUMN=NAME, such as age=AGE_YEARS.")
-    return {column: name for column, _, name in pairs}
 
 
 def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:

@@ -8,44 +8,46 @@ from cyclopts import Group, Parameter
 
 from secateur.cli.options import Values
 from secateur.cli.progress import say, showing_progress
-from secateur.cli.reading import Reading
+from secateur.cli.reading import TableOptions
 from secateur.cli.results import Display, ModelOutput
-from secateur.cli.settings import Flag, GrowthOptions, Guarantee, LossLimits, Repeated, Sampling, TaskOptions, pairs
+from secateur.cli.settings import (
+    TASK_GROUP,
+    Flag,
+    GrowthOptions,
+    Guarantee,
+    LossLimits,
+    Repeated,
+    Sampling,
+    TaskOptions,
+    pairs,
+)
 from secateur.cli.tables import Predictors, load_for, load_training
 from secateur.errors import InputError
 
 if TYPE_CHECKING:
     from secateur.fitting import Select
 
+TaskKind = Literal["classification", "regression", "poisson", "gamma", "tweedie", "survival"]
+
 
 @Parameter(name="*", group=Group("Selection", sort_key=40))
 @dataclass(frozen=True, kw_only=True)
 class Choosing:
-    """How a subtree is chosen.
-
-    Parameters
-    ----------
-    select
-        auto is a certified hold-out where the loss is bounded and there are 2,000 independent rows, and otherwise
-        cross-validation. 1se is cross-validation with the one-standard-error rule; none gives the path alone.
-    folds
-        The number of folds (10), or the column that gives each row's fold.
-    repeats
-        Repeat cross-validation this many times, and show how often each size is chosen.
-    holdout
-        A file of validation rows, in place of a random share.
-    share
-        The share of rows to hold out (0.3).
-    seed
-        For the random hold-out or folds.
-    """
+    """How a subtree is chosen."""
 
     select: Literal["auto", "holdout", "cv", "1se", "none"] = "auto"
+    """auto is a certified hold-out where the loss is bounded and there are 2,000 independent rows, and otherwise
+    cross-validation. 1se is cross-validation with the one-standard-error rule; none gives the path alone."""
     folds: str | None = None
+    """The number of folds (10), or the column that gives each row's fold."""
     repeats: int | None = None
+    """Repeat cross-validation this many times, and show how often each size is chosen."""
     holdout: str | None = None
+    """A file of validation rows, in place of a random share."""
     share: float | None = None
+    """The share of rows to hold out (0.3)."""
     seed: int = 0
+    """For the random hold-out or folds."""
 
     def fold_column(self) -> str | None:
         """The column of folds, if one was named."""
@@ -74,27 +76,19 @@ class Choosing:
 @Parameter(name="*", group=Group("Running", sort_key=85))
 @dataclass(frozen=True, kw_only=True)
 class Running:
-    """Where the work is done.
-
-    Parameters
-    ----------
-    jobs
-        Threads; -1 is one for each processor.
-    out_of_core
-        Fit a Parquet folder that is larger than memory, on a local Dask cluster.
-    scheduler
-        Fit a Parquet folder on the Dask cluster at this address.
-    bins
-        On Dask, the most bins for a column's candidate cuts.
-    """
+    """Where the work is done."""
 
     jobs: Annotated[int, Parameter(alias="--n-jobs")] = -1
+    """Threads; -1 is one for each processor."""
     out_of_core: Flag = False
+    """Fit a Parquet folder that is larger than memory, on a local Dask cluster."""
     scheduler: str | None = None
+    """Fit a Parquet folder on the Dask cluster at this address."""
     bins: int = 255
+    """On Dask, the most bins for a column's candidate cuts."""
 
 
-def _load_holdout(reading: Reading, source: str, training: Any, sampling: Sampling, named: list[str]) -> Any:
+def _load_holdout(reading: TableOptions, source: str, training: Any, sampling: Sampling, named: list[str]) -> Any:
     """The validation rows, read as the `training` frame was."""
     from secateur.data.identifiers import is_identifier
     from secateur.data.learn import learn_schema
@@ -117,15 +111,17 @@ def fit(
     categorical: Values = None,
     order: Repeated = (),
     output: ModelOutput = None,
-    task: TaskOptions | None = None,
-    sampling: Sampling | None = None,
-    growth: GrowthOptions | None = None,
-    choosing: Choosing | None = None,
-    limits: LossLimits | None = None,
-    guarantee: Guarantee | None = None,
-    display: Display | None = None,
-    running: Running | None = None,
-    reading: Reading | None = None,
+    task: Annotated[TaskKind | None, Parameter(group=TASK_GROUP)] = None,
+    power: Annotated[float | None, Parameter(group=TASK_GROUP)] = None,
+    task_options: TaskOptions = TaskOptions(),
+    sampling: Sampling = Sampling(),
+    growth: GrowthOptions = GrowthOptions(),
+    choosing: Choosing = Choosing(),
+    limits: LossLimits = LossLimits(),
+    guarantee: Guarantee = Guarantee(),
+    display: Display = Display(),
+    running: Running = Running(),
+    reading: TableOptions = TableOptions(),
 ) -> int:
     """Grow a tree, compute its exact pruning path, and choose a subtree.
 
@@ -147,12 +143,12 @@ def fit(
         Columns of numbers that are really labels.
     order
         COLUMN=LOW,...,HIGH: a column's labels in their order, such as rating bands. Repeat for more.
-    output
-        Save the model, with its whole path, to this file.
+    task
+        By default classification for labels or two values, and otherwise regression, unless another option implies one.
+    power
+        The Tweedie power, from 1 to 2.
     """
-    task, sampling, growth = task or TaskOptions(), sampling or Sampling(), growth or GrowthOptions()
-    choosing, running, reading = choosing or Choosing(), running or Running(), reading or Reading()
-    display, settings = display or Display(), task.settings() | (limits or LossLimits()).settings()
+    settings = task_options.settings() | limits.settings() | {"power": power}
     display.check(output, [data, choosing.holdout])
     if data == choosing.holdout == "-":
         raise InputError("Standard input can give only one table. Give --holdout a file.")
@@ -169,8 +165,8 @@ def fit(
     predictors = Predictors(features or (), exclude or (), categorical or ())
     purposes = {
         "the target": target,
-        "the exposure": task.exposure,
-        "the time": task.time,
+        "the exposure": settings["exposure"],
+        "the time": settings["time"],
         "the weights": sampling.weights,
         "the groups": sampling.groups,
         "the row ids": sampling.row_id,
@@ -188,24 +184,25 @@ def fit(
         if distributed:
             from secateur.cli.distributed import column_names, first_rows, fit_distributed
 
-            if choosing.holdout is not None or orders or reading != Reading():
+            if choosing.holdout is not None or orders or reading != TableOptions():
                 raise InputError(
                     "--holdout, --order and the options for reading a table are not available on Dask. Use --share, "
                     "and store each column with its type."
                 )
-            frame, predictors = first_rows(data, target), predictors.split(column_names(data))
+            frame = first_rows(data, target)
+            predictors = predictors.split(column_names(data))
         else:
             frame, predictors = load_training(reading, data, predictors, jobs, sampling.identifiers())
             frame = frame.assign(**{name: in_order(frame, name, labels) for name, labels in orders.items()})
         options |= predictors.settings() | asdict(sampling)
-        kind, note = (task.task, "") if task.task else infer_kind(frame, target, settings)
+        kind, note = (task, "") if task else infer_kind(frame, target, settings)
         say([note])
         held = None
         if choosing.holdout is not None:
             held = _load_holdout(
                 reading, choosing.holdout, frame, sampling, [*jobs, *predictors.features, *predictors.categorical]
             )
-        options |= {"select": choosing.plan(guarantee or Guarantee(), held), "progress": progress}
+        options |= {"select": choosing.plan(guarantee, held), "progress": progress}
         chosen = make_task(kind, target, settings)
         if distributed:
             result = fit_distributed(data, chosen, scheduler=running.scheduler, bins=running.bins, **options)

@@ -1,12 +1,10 @@
 """secateur import"""
 
-from typing import Literal
-
 from secateur.cli.certify import load_outcomes
 from secateur.cli.options import Values
-from secateur.cli.reading import Reading
+from secateur.cli.reading import TableOptions
 from secateur.cli.results import Display, ModelOutput
-from secateur.cli.settings import Flag, LossLimits, Repeated, TaskOptions
+from secateur.cli.settings import Flag, LossLimits, TaskOptions
 
 
 def import_tree(
@@ -18,23 +16,18 @@ def import_tree(
     target: str | None = None,
     data: str | None = None,
     weights: str | None = None,
-    cost: Repeated = (),
-    prior: Repeated = (),
-    risk: Literal["error", "gini", "entropy"] | None = None,
-    exposure: str | None = None,
-    time: str | None = None,
-    shrink: float | None = None,
+    task_options: TaskOptions = TaskOptions(),
     output: ModelOutput = None,
-    limits: LossLimits | None = None,
-    display: Display | None = None,
-    reading: Reading | None = None,
+    limits: LossLimits = LossLimits(),
+    display: Display = Display(),
+    reading: TableOptions = TableOptions(),
 ) -> int:
     """Make a model file from an rpart or a scikit-learn tree, with its exact pruning path.
 
     Example: secateur import fit.rds --cost bad:good=5 -o model.json
 
     The model's tree is the whole imported one. Take a smaller one with `secateur prune`, or choose one on new rows
-    with `secateur certify --choose`.
+    with `secateur certify --choose`. Any --cost replaces all the file's costs.
 
     Parameters
     ----------
@@ -51,31 +44,16 @@ def import_tree(
         Count each node's rows afresh from this table, usually the training rows. They cannot then certify the tree.
     weights
         The column of row weights in --data.
-    cost
-        The cost of an error, as ACTUAL:PREDICTED=COST, in place of all the file's. Others cost 1. Repeat for more.
-    prior
-        A class's share of the population, as LABEL=SHARE. Repeat for every class.
-    risk
-        What pruning minimises for classes. The default is error.
-    exposure
-        The column that a count is per unit of.
-    time
-        The column of survival times.
-    shrink
-        The coefficient of variation of the prior on a Poisson or survival rate; 0 is none.
-    output
-        Save the model, with its whole path, to this file.
     """
-    display = display or Display()
     display.check(output, [file, data])
-    asked = TaskOptions(cost=cost, prior=prior, risk=risk, exposure=exposure, shrink=shrink, time=time).settings()
+    settings = task_options.settings() | limits.settings()
 
     from secateur.fitted import Fit
     from secateur.importers.files import import_file
     from secateur.rescoring import pruning_path
 
     tree = import_file(file, features, target, trust_pickle)
-    task = tree.require_sums()[0].task.amended(target, **asked, **(limits or LossLimits()).settings())
+    task = tree.require_sums()[0].task.amended(target, **settings)
     frame = None if data is None else load_outcomes(reading, data, tree, [*task.columns, weights])
     path = pruning_path(tree, task, frame, weights)
     return display.finish(Fit(path, path.maximal), output)

@@ -13,7 +13,9 @@ from secateur.calculators.document import Document
 from secateur.data.exact import to_nonnegative
 from secateur.errors import InputError
 
-Format = Literal["text", "markdown", "latex"]
+Format = Annotated[Literal["text", "markdown", "latex"], Parameter(help="How to write the working.")]
+AsJson = Annotated[bool, Parameter(help="Print the values as JSON instead.")]
+ModelFile = Annotated[str, Parameter(help="A model file.")]
 # An option that takes several values after one flag, or the flag several times. Brackets are ours to read.
 Values = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
 Rows = Parameter(name=["--n", "-n"])

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from secateur.cli.options import Format, Rows, Values, print_document, split_numbers
+from secateur.cli.options import AsJson, Format, Rows, Values, print_document, split_numbers
 
 
 def oracle(
@@ -14,7 +14,7 @@ def oracle(
     confidence: str | None = None,
     bound: str = "1",
     format: Format = "text",
-    json: bool = False,
+    json: AsJson = False,
 ) -> None:
     """Work out Hoeffding's choice among trees, and its guarantee.
 
@@ -32,10 +32,6 @@ def oracle(
         In place of allowances, the confidence to share equally among the trees; 0.95 if neither is given.
     bound
         The largest possible loss of one row.
-    format
-        How to write the working.
-    json
-        Print the values as JSON instead.
     """
     from secateur.calculators.oracle import hoeffding_oracle
 

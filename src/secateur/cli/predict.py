@@ -4,15 +4,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from secateur.cli.options import Values, split_numbers
+from secateur.cli.options import ModelFile, Values, split_numbers
 from secateur.cli.progress import say, showing_progress
-from secateur.cli.reading import Reading
+from secateur.cli.reading import TableOptions
 from secateur.cli.settings import Flag
 from secateur.cli.tables import load_for
 
 
 def predict(
-    model: str,
+    model: ModelFile,
     data: str,
     /,
     *,
@@ -22,7 +22,7 @@ def predict(
     total: Flag = False,
     times: Values = None,
     allow_missing: Flag = False,
-    reading: Reading | None = None,
+    reading: TableOptions = TableOptions(),
 ) -> None:
     """Add a column `prediction` to a table. Every row is kept, in order, with its cells as typed.
 
@@ -30,8 +30,6 @@ def predict(
 
     Parameters
     ----------
-    model
-        A model file.
     data
         A CSV, TSV, xlsx or Parquet file; - is standard input. Columns are matched by name.
     output
@@ -53,9 +51,9 @@ def predict(
 
     check_table_output(output, [model, data])
     tree = load(model).tree
-    exposure = getattr(tree.require_sums()[0].task, "exposure", None)
+    exposure = tree.require_sums()[0].task.exposure_column
     names = [*tree.features, *([exposure] if total and exposure else [])]
-    loaded = load_for(reading or Reading(), data, tree.columns, names, required=tree.features)
+    loaded = load_for(reading, data, tree.columns, names, required=tree.features)
     with showing_progress():
         leaves = tree.apply(loaded.frame, allow_missing=allow_missing)
         columns = {"prediction": tree.predictions[leaves]}

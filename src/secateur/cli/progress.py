@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from secateur.formatting import plain
 
@@ -23,21 +24,22 @@ def showing_progress() -> Iterator[Callable[[str, float], None]]:
     """Yield a function that reports a stage and the share of it done, and announce any compilation."""
     from secateur.kernels.jit import on_compilation
 
-    terminal, due, announced, drawn = sys.stderr.isatty(), time.monotonic() + QUIET_SECONDS, False, False
+    terminal = sys.stderr.isatty()
+    due = time.monotonic() + QUIET_SECONDS
+    drawn = False
 
     def report(stage: str, done: float) -> None:
         nonlocal due, drawn
         if time.monotonic() >= due:
-            due, drawn = time.monotonic() + (0.1 if terminal else 5), terminal
+            due = time.monotonic() + (0.1 if terminal else 5)
+            drawn = terminal
             bar = ("#" * int(done * BAR_WIDTH)).ljust(BAR_WIDTH, ".")
             sys.stderr.write(f"\r\x1b[K{stage} [{bar}] {done:.0%}" if terminal else f"{stage}: {done:.0%}\n")
             sys.stderr.flush()
 
+    @cache  # so that it is said once
     def announce() -> None:
-        nonlocal announced
-        if not announced:
-            announced = True
-            say(["Compiling for this machine. It takes up to about 20 seconds, once; later runs start at once."])
+        say(["Compiling for this machine. It takes up to about 20 seconds, once; later runs start at once."])
 
     try:
         with on_compilation(announce):

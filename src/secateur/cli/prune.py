@@ -1,11 +1,12 @@
 """secateur prune"""
 
+from secateur.cli.options import ModelFile
 from secateur.cli.progress import say
 from secateur.cli.results import Display, ModelOutput
 
 
 def prune(
-    model: str,
+    model: ModelFile,
     /,
     *,
     alpha: str | None = None,
@@ -13,7 +14,7 @@ def prune(
     max_leaves: int | None = None,
     leaves: int | None = None,
     output: ModelOutput = None,
-    display: Display | None = None,
+    display: Display = Display(),
 ) -> None:
     """Take another subtree from a saved model's path. Nothing is refitted.
 
@@ -23,8 +24,6 @@ def prune(
 
     Parameters
     ----------
-    model
-        A model file.
     alpha
         The penalty per leaf, as the pruning table gives it.
     cp
@@ -33,10 +32,7 @@ def prune(
         The largest subtree on the path with at most this many leaves.
     leaves
         The best pruning with exactly this many leaves, even where the path skips that size.
-    output
-        Save the model, with its whole path, to this file.
     """
-    display = display or Display()
     display.check(output, [model])
 
     from secateur.store import load

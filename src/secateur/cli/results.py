@@ -32,27 +32,18 @@ def _same_file(one: str, other: str) -> bool:
 @Parameter(name="*", group=OUTPUT_GROUP)
 @dataclass(frozen=True, kw_only=True)
 class Display:
-    """How a fit is shown.
-
-    Parameters
-    ----------
-    json
-        Print JSON instead of text.
-    report
-        Also write an HTML report to this file.
-    full
-        Print every node and every row of the pruning table.
-    details
-        Print each split's gain, surrogates and competitors.
-    scale
-        The pruning table in totals, in means per unit of weight, or relative to the root.
-    """
+    """How a fit is shown."""
 
     json: Flag = False
+    """Print JSON instead of text."""
     report: str | None = None
+    """Also write an HTML report to this file."""
     full: Flag = False
+    """Print every node and every row of the pruning table."""
     details: Flag = False
+    """Print each split's gain, surrogates and competitors."""
     scale: Literal["total", "mean", "relative"] = "total"
+    """The pruning table in totals, in means per unit of weight, or relative to the root."""
 
     def check(self, output: str | None, inputs: Iterable[str | None]) -> None:
         """Refuse, before any work, to write where we cannot or over an input."""
@@ -106,4 +97,5 @@ class Display:
             report(fit).save(self.report)
 
 
-ModelOutput = Annotated[str | None, Parameter(name=["--output", "-o"], group=OUTPUT_GROUP)]
+_SAVE = "Save the model, with its whole path and any certificate, to this file."
+ModelOutput = Annotated[str | None, Parameter(name=["--output", "-o"], group=OUTPUT_GROUP, help=_SAVE)]

@@ -1,23 +1,23 @@
 """The groups of options that describe a fit. Each turns into the library's own settings."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, make_dataclass
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from secateur.cli.options import parse_costs
 from secateur.data.exact import to_fraction
 from secateur.errors import InputError
-
-if TYPE_CHECKING:
-    from secateur.growth.settings import Growth
+from secateur.growth.settings import SETTINGS, Growth
 
 Repeated = Annotated[tuple[str, ...], Parameter(consume_multiple=False, show_default=False)]
 Flag = Annotated[bool, Parameter(show_default=False)]
+TASK_GROUP = Group("Task", sort_key=10)
 SIGNS = {"1": 1, "+1": 1, "up": 1, "rising": 1, "increasing": 1, "-1": -1, "down": -1, "falling": -1, "decreasing": -1}
 
 
-def pairs(options: tuple[str, ...], flag: str, example: str) -> dict[str, str]:
+def pairs(options: Sequence[str], flag: str, example: str) -> dict[str, str]:
     """The names and values of a repeated NAME=VALUE option."""
     parts = [option.rpartition("=") for option in options]
     if not all(name and value for name, _, value in parts):
@@ -28,18 +28,12 @@ def pairs(options: tuple[str, ...], flag: str, example: str) -> dict[str, str]:
 @Parameter(name="*", group=Group("Bounding the loss", sort_key=45))
 @dataclass(frozen=True, kw_only=True)
 class LossLimits:
-    """What a certificate needs when the target is a number.
-
-    Parameters
-    ----------
-    bounds
-        LOW HIGH: limits that a regression target can never leave.
-    loss_cap
-        The most that one row's loss counts for: a number, or auto to derive it from the training rows.
-    """
+    """What a certificate needs when the target is a number."""
 
     bounds: tuple[float, float] | None = None
+    """LOW HIGH: limits that a regression target can never leave."""
     loss_cap: str | None = None
+    """The most that one row's loss counts for: a number, or auto to derive it from the training rows."""
 
     def settings(self) -> dict[str, Any]:
         """As a task takes them."""
@@ -47,74 +41,49 @@ class LossLimits:
         return {"bounds": self.bounds, "loss_cap": cap}
 
 
-@Parameter(name="*", group=Group("Task", sort_key=10))
+@Parameter(name="*", group=TASK_GROUP)
 @dataclass(frozen=True, kw_only=True)
 class TaskOptions:
-    """What is predicted.
+    """The settings of what is predicted."""
 
-    Parameters
-    ----------
-    task
-        By default classification for labels or two values, and otherwise regression, unless another option implies one.
-    cost
-        The cost of an error, as ACTUAL:PREDICTED=COST. Others cost 1. Repeat for more.
-    prior
-        A class's share of the population, as LABEL=SHARE. Repeat for every class.
-    risk
-        What pruning minimises for classes. The default is error.
-    exposure
-        The column that a count or an amount is per unit of.
-    shrink
-        The coefficient of variation of the prior on a Poisson or survival rate. The default is 1; 0 is none.
-    power
-        The Tweedie power, from 1 to 2.
-    time
-        The column of survival times. The target is then the event: 1 if seen, 0 if censored.
-    """
-
-    task: Literal["classification", "regression", "poisson", "gamma", "tweedie", "survival"] | None = None
     cost: Repeated = ()
+    """The cost of an error, as ACTUAL:PREDICTED=COST. Others cost 1. Repeat for more."""
     prior: Repeated = ()
+    """A class's share of the population, as LABEL=SHARE. Repeat for every class."""
     risk: Literal["error", "gini", "entropy"] | None = None
+    """What pruning minimises for classes. The default is error."""
     exposure: str | None = None
+    """The column that a count or an amount is per unit of."""
     shrink: float | None = None
-    power: float | None = None
+    """The coefficient of variation of the prior on a Poisson or survival rate; 0 is none. A new tree's default is 1."""
     time: str | None = None
+    """The column of survival times. The target is then the event: 1 if seen, 0 if censored."""
 
     def settings(self) -> dict[str, Any]:
         """As a task takes them."""
-        costs = {pair: float(cost) for pair, cost in parse_costs(self.cost).items()}
-        shares = pairs(self.prior, "--prior", "yes=0.3")
+        others = asdict(self)
+        costs = {pair: float(cost) for pair, cost in parse_costs(others.pop("cost")).items()}
+        shares = pairs(others.pop("prior"), "--prior", "yes=0.3")
         priors = {label: float(to_fraction(share, f"The prior of {label!r}")) for label, share in shares.items()}
-        others = {name: getattr(self, name) for name in ("risk", "exposure", "shrink", "power", "time")}
         return {"costs": costs or None, "priors": priors or None, **others}
 
 
 @Parameter(name="*", group=Group("Sampling", sort_key=20))
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    """How the rows came to be in the table.
-
-    Parameters
-    ----------
-    groups
-        The column that marks rows which are not independent, such as one patient's. They are kept together.
-        By default, so are rows that share an identifier, and copies; none takes every row as independent.
-    weights
-        The column of row weights.
-    weight_kind
-        What the weights mean, which a certificate depends on.
-    weight_cap
-        A limit that no importance weight can pass.
-    row_id
-        A column that identifies rows, so that certify can refuse any that the tree has seen.
-    """
+    """How the rows came to be in the table."""
 
     groups: str | None = None
+    """The column that marks rows which are not independent, such as one patient's. They are kept together.
+    By default, so are rows that share an identifier, and copies; none takes every row as independent."""
     weights: str | None = None
+    """The column of row weights."""
     weight_kind: Literal["frequency", "importance", "training"] | None = None
+    """What the weights mean, which a certificate depends on."""
     weight_cap: float | None = None
+    """A limit that no importance weight can pass."""
     row_id: str | None = None
+    """A column that identifies rows, so that certify can refuse any that the tree has seen."""
 
     def __post_init__(self) -> None:
         if self.groups == "none":
@@ -125,36 +94,23 @@ class Sampling:
         return [name for name in (self.groups, self.row_id) if name]
 
 
+def _plain_growth_flags() -> Iterator[tuple[str, Any, Any]]:
+    """The name, type and default of a flag for each growth setting that is typed as it is in Python."""
+    for entry, declared in SETTINGS:
+        if entry.name not in ("missing", "monotone"):
+            kind = Literal[tuple(filter(None, declared.choices))] | None if declared.choices else entry.type
+            yield entry.name, Annotated[kind, Parameter(help=declared.help)], entry.default
+
+
 @Parameter(name="*", group=Group("Growth", sort_key=30))
 @dataclass(frozen=True, kw_only=True)
-class GrowthOptions:
-    """How the maximal tree is grown.
+class GrowthOptions(make_dataclass("GrowthFlags", _plain_growth_flags(), frozen=True, kw_only=True)):  # type: ignore[misc]
+    """How the maximal tree is grown."""
 
-    Parameters
-    ----------
-    min_samples_split
-        The fewest rows in a node that may be split.
-    min_samples_leaf
-        The fewest rows in a leaf.
-    max_depth
-        The greatest depth; the root's is 0.
-    criterion
-        The split criterion for classes. The default is gini.
-    surrogates
-        Place rows with a missing value by other columns, as rpart does, instead of learning their side.
-    monotone
-        COLUMN=up or COLUMN=down: the prediction may only move that way with the column. Repeat for more.
-    competitors
-        Keep this many runner-up splits at each node; see them with show --details.
-    """
-
-    min_samples_split: int = 20
-    min_samples_leaf: int = 7
-    max_depth: int = 30
-    criterion: Literal["gini", "entropy"] | None = None
     surrogates: Flag = False
+    """Place rows with a missing value by other columns, as rpart does, instead of learning their side."""
     monotone: Repeated = ()
-    competitors: int = 0
+    """COLUMN=up or COLUMN=down: the prediction may only move that way with the column. Repeat for more."""
 
     def signs(self) -> dict[str, int]:
         """Each constrained column's direction."""
@@ -163,10 +119,8 @@ class GrowthOptions:
             raise InputError(f"--monotone cannot be {unknown[0]!r}. Write COLUMN=up or COLUMN=down.")
         return {name: SIGNS[word.lower()] for name, word in given.items()}
 
-    def growth(self) -> "Growth":
+    def growth(self) -> Growth:
         """As the library takes them."""
-        from secateur.growth.settings import Growth
-
         settings: dict[str, Any] = asdict(self) | {"monotone": self.signs() or None}
         return Growth(missing="surrogates" if settings.pop("surrogates") else "learn", **settings)
 
@@ -174,43 +128,29 @@ class GrowthOptions:
 @Parameter(name="*", group=Group("Certificate", sort_key=50))
 @dataclass(frozen=True, kw_only=True)
 class Guarantee:
-    """What is to be certified on held-out rows.
-
-    Parameters
-    ----------
-    confidence
-        The default is 0.95.
-    method
-        The default is tight; none chooses without a certificate.
-    budget
-        How the chance of failure is divided among subtrees. The default is grid, or uniform for hoeffding.
-    allowances
-        Hoeffding's allowance for each subtree, largest first, in place of a confidence.
-    preselected
-        Certify a tree that is chosen before the held-out rows are seen, which gives tighter bounds.
-    tolerance
-        Choose the smallest tree certified to be this close to the best on the path. In certify, this and the
-        targets below test the saved tree, unless --choose is given.
-    max_risk
-        Choose the smallest tree whose risk is certified to be at most this.
-    max_false_negative
-        The same, for the false-negative rate.
-    max_false_positive
-        The same, for the false-positive rate.
-    positive
-        The positive class. The default is the second of two, in sorted order.
-    """
+    """What is to be certified on held-out rows."""
 
     confidence: float | None = None
+    """The default is 0.95."""
     method: Literal["tight", "hoeffding", "none"] | None = None
+    """The default is tight; none chooses without a certificate."""
     budget: Literal["grid", "uniform", "complexity"] | None = None
+    """How the chance of failure is divided among subtrees. The default is grid, or uniform for hoeffding."""
     allowances: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None
+    """Hoeffding's allowance for each subtree, largest first, in place of a confidence."""
     preselected: Flag = False
+    """Certify a tree that is chosen before the held-out rows are seen, which gives tighter bounds."""
     tolerance: float | None = None
+    """Choose the smallest tree certified to be this close to the best on the path. In certify, this and the
+    targets below test the saved tree, unless --choose is given."""
     max_risk: float | None = None
+    """Choose the smallest tree whose risk is certified to be at most this."""
     max_false_negative: float | None = None
+    """The same, for the false-negative rate."""
     max_false_positive: float | None = None
+    """The same, for the false-positive rate."""
     positive: str | None = None
+    """The positive class. The default is the second of two, in sorted order."""
 
     def settings(self) -> dict[str, Any]:
         """Those that were given, as `Holdout` takes them."""

@@ -1,24 +1,22 @@
 """secateur show"""
 
+from secateur.cli.options import ModelFile
 from secateur.cli.results import Display
 from secateur.cli.settings import Flag
 
 
-def show(model: str, /, *, leaves: Flag = False, importance: Flag = False, display: Display | None = None) -> None:
+def show(model: ModelFile, /, *, leaves: Flag = False, importance: Flag = False, display: Display = Display()) -> None:
     """Print a saved model: its tree, its pruning table and its guarantee.
 
     Example: secateur show model.json --report report.html
 
     Parameters
     ----------
-    model
-        A model file.
     leaves
         Print the leaf table instead: each leaf's rule, what was observed and fitted, and an interval.
     importance
         Print each column's importance instead.
     """
-    display = display or Display()
     display.check(None, [model])
 
     from secateur.store import load

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from secateur.cli.progress import say
-from secateur.cli.reading import Reading
+from secateur.cli.reading import TableOptions
 from secateur.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Predictors:
 
 
 def load_training(
-    reading: Reading, source: str, given: Predictors, jobs: dict[str, str], identifiers: Iterable[str]
+    reading: TableOptions, source: str, given: Predictors, jobs: dict[str, str], identifiers: Iterable[str]
 ) -> tuple["pd.DataFrame", Predictors]:
     """The predictors and the columns with `jobs` (name to purpose), and `given` as the header resolves it.
 
@@ -78,7 +78,7 @@ def load_training(
 
 
 def load_for(
-    reading: Reading,
+    reading: TableOptions,
     source: str,
     known: Iterable["Column"],
     names: Iterable[str],

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from secateur.calculators.threshold import threshold as calculate
-from secateur.cli.options import Format, Rows, Values, parse_costs, print_document, split_groups, split_numbers
+from secateur.cli.options import AsJson, Format, Rows, Values, parse_costs, print_document, split_groups, split_numbers
 from secateur.errors import InputError
 
 
@@ -22,7 +22,7 @@ def threshold(
     n: Annotated[str | None, Rows] = None,
     alpha: Values = None,
     format: Format = "text",
-    json: bool = False,
+    json: AsJson = False,
 ) -> None:
     """Work out the alpha at which one branch should be collapsed.
 
@@ -52,10 +52,6 @@ def threshold(
         The number of rows. Counts and costs are divided by it, so the threshold and alphas are rates.
     alpha
         Penalties at which to compare the branch with the leaf.
-    format
-        How to write the working.
-    json
-        Print the values as JSON instead.
     """
     if numbers:
         if len(numbers) != 3 or leaf_risk or subtree_risk or leaves:

@@ -20,8 +20,8 @@ from secateur.errors import InputError
 from secateur.fitted import Fit
 from secateur.fitting import Select, resolve_select
 from secateur.growth.binned.binning import MOST_BINS
-from secateur.growth.binned.crown import LeftOut
 from secateur.growth.binned.grower import refuse_unsupported
+from secateur.growth.binned.nodes import LeftOut
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.kernels.sums import ROWS

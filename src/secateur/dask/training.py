@@ -11,9 +11,10 @@ from secateur.data.provenance import Digest
 from secateur.data.schema import Schema
 from secateur.errors import InputError
 from secateur.growth.binned.binning import Binning, Sketch, widest
-from secateur.growth.binned.crown import Recipe
 from secateur.growth.binned.grower import BinnedGrower, Budget, branch_rows_for, empty_target
+from secateur.growth.binned.nodes import GrowthContext
 from secateur.growth.binned.parts import Part, new_part
+from secateur.growth.criterion import make_criterion
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.kernels.jit import Floats, Ints
@@ -104,12 +105,12 @@ class Training:
         values, weights = (np.arange(len(classes), dtype=np.float64), summary) if classes else (summary, np.ones(2))
         outcome = reading.task.outcome(Response(values, weights, classes=classes))
         target = empty_target(outcome)
-        growth.compiled(outcome, target, 0.0)  # refuse bad settings before the next pass
+        make_criterion(growth, target)  # refuse bad settings before the next pass
         self.binning = Binning.learn(reading.schema, self.profile.sketches, bins, directions, target.classes)
         progress("Binning", 0)
         encoded = source.map(partial(_encode, self.binning))
         parts, extremes = encoded.item(0).persist_with(encoded.item(1).combined(widest), partial(progress, "Binning"))
-        recipe = Recipe(outcome, growth, self.binning.columns, target.classes)
+        recipe = GrowthContext(outcome, growth, self.binning.columns, target.classes)
         threads = sum(parts.client.nthreads().values())
         budget = Budget(branch_rows_for(self.profile.training.rows, len(parts)), BUNDLES_PER_THREAD * max(threads, 1))
         self.grower = BinnedGrower(parts.map_reduce, recipe, reading.schema, extremes, budget)

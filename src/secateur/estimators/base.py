@@ -3,9 +3,10 @@
 import contextlib
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import make_dataclass
+from inspect import get_annotations
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,16 +17,29 @@ from secateur.data.encode import refuse_blank
 from secateur.data.schema import positional_names
 from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning, import_extra
-from secateur.fitting import fit
-from secateur.growth.settings import Growth
+from secateur.fitting import Select, fit
+from secateur.growth.settings import SETTINGS, Growth
 from secateur.kernels.jit import Floats, Ints
 from secateur.tasks.base import Task
 from secateur.tree.rules import ACTIVE_ROWS
 
 sklearn_base, _validation = (import_extra(f"sklearn.{name}", "sklearn") for name in ("base", "utils.validation"))
+Class = TypeVar("Class", bound=type)
 
-Columns = Sequence[str | int] | None
-Monotone = Mapping[str | int, int] | Sequence[int] | None
+
+def with_parameters(estimator: Class) -> Class:
+    """Give a class an `__init__` that names and stores each parameter, as scikit-learn requires.
+
+    The parameters are the growth settings, and the annotated attributes of the class and of `PrunedTree`. The class
+    itself must not be a dataclass: Dask tells those apart by their fields alone, and so would confuse fitted models.
+    """
+    annotated = get_annotations(estimator) | get_annotations(PrunedTree)
+    own = [(name, kind, getattr(estimator, name)) for name, kind in annotated.items()]
+    for_classes = issubclass(estimator, sklearn_base.ClassifierMixin)
+    growth = [(x.name, x.type, x.default) for x, declared in SETTINGS if for_classes or not declared.classes_only]
+    template: Any = make_dataclass(estimator.__name__, own + growth, kw_only=True)
+    estimator.__init__ = template.__init__  # type: ignore[misc]
+    return estimator
 
 
 def _rows_and_columns(X: Any, estimator: Any) -> Any:
@@ -58,12 +72,18 @@ def row_values(values: Any, name: str, n_rows: int) -> Any:
 
 
 class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined]
-    """Fitting and routing, for a subclass that gives the task."""
+    """Fitting and routing, for a subclass that gives the task, and the parameters that go to `fit` and `prune`."""
 
-    def _store(self, settings: dict[str, Any]) -> None:
-        for name, value in settings.items():
-            if value is not self:
-                setattr(self, name, value)
+    categorical: Sequence[str | int] | None = None
+    select: Select = "auto"
+    alpha: float | None = None
+    cp: float | None = None
+    max_leaves: int | None = None
+    weight_kind: str | None = None
+    weight_cap: float | None = None
+    allow_missing: bool = False
+    seed: int = 0
+    n_jobs: int | None = -1
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -87,7 +107,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         return self._names[int(column)]
 
     def _growth(self) -> Growth:
-        settings = {field.name: getattr(self, field.name) for field in fields(Growth) if hasattr(self, field.name)}
+        settings = {entry.name: getattr(self, entry.name, entry.default) for entry, _ in SETTINGS}
         if self.monotone is not None:
             signs = self.monotone
             if not isinstance(signs, Mapping):
@@ -105,7 +125,8 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         rows = _rows_and_columns(X, self)
         _validation.validate_data(self, rows, skip_check_array=True)
         self._names: list[str] = list(getattr(self, "feature_names_in_", positional_names(rows.shape[1])))
-        frame, columns = _named(rows, self._names), {}
+        frame = _named(rows, self._names)
+        columns = {}
         listed = [self.categorical] if isinstance(self.categorical, str | int) else self.categorical
         categorical = [self._feature(column) for column in (() if listed is None else listed)]
         if isinstance(rows, np.ndarray) and rows.dtype == object:
@@ -118,7 +139,8 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
                 name = title if role == "y" and isinstance(title, str) and title not in vectors else role
                 while name in self._names:
                     name += "_"
-                columns[role], vector = name, row_values(values, role, len(frame))
+                columns[role] = name
+                vector = row_values(values, role, len(frame))
                 if isinstance(frame, pa.Table):
                     frame = frame.append_column(name, pa.array(vector, from_pandas=True))
                 else:

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from secateur.data.schema import Label
 from secateur.errors import InputError
-from secateur.estimators.base import Columns, Monotone, PrunedTree, sklearn_base
-from secateur.fitting import Select
+from secateur.estimators.base import PrunedTree, sklearn_base, with_parameters
 from secateur.kernels.jit import Floats
 from secateur.tasks.base import Task
 from secateur.tasks.classification import Classification
 
 
+@with_parameters
 class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: ignore[misc, name-defined]
     """A classification tree that prunes itself, for arrays or frames with text, categories and missing values.
 
@@ -29,31 +29,9 @@ class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: i
     ['low', 'high']
     """
 
-    def __init__(
-        self,
-        *,
-        costs: Mapping[tuple[Label, Label], float] | None = None,
-        priors: Mapping[Label, float] | None = None,
-        risk: str = "error",
-        criterion: str | None = None,
-        min_samples_split: int = 20,
-        min_samples_leaf: int = 7,
-        max_depth: int | None = 30,
-        missing: str = "learn",
-        monotone: Monotone = None,
-        competitors: int = 0,
-        categorical: Columns = None,
-        select: Select = "auto",
-        alpha: float | None = None,
-        cp: float | None = None,
-        max_leaves: int | None = None,
-        weight_kind: str | None = None,
-        weight_cap: float | None = None,
-        allow_missing: bool = False,
-        seed: int = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    costs: Mapping[tuple[Label, Label], float] | None = None
+    priors: Mapping[Label, float] | None = None
+    risk: str = "error"
 
     def _task(self, columns: Mapping[str, str]) -> Task:
         return Classification(columns["y"], self.costs, self.priors, self.risk)

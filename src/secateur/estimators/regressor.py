@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from secateur.errors import InputError, check_choice, import_extra
-from secateur.estimators.base import Columns, Monotone, PrunedTree, row_values, sklearn_base
-from secateur.fitting import Select
+from secateur.estimators.base import PrunedTree, row_values, sklearn_base, with_parameters
 from secateur.kernels.jit import Floats
 from secateur.tasks.base import LossCap, Task
 from secateur.tasks.poisson import Poisson
@@ -17,6 +16,7 @@ from secateur.tasks.tweedie import Tweedie
 LOSSES = ("squared_error", "poisson", "gamma", "tweedie")
 
 
+@with_parameters
 class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ignore[misc, name-defined]
     """A regression tree that prunes itself. All but its loss is as in `PrunedTreeClassifier`.
 
@@ -28,32 +28,11 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
     ([2.0], [20.0])
     """
 
-    def __init__(
-        self,
-        *,
-        loss: str = "squared_error",
-        power: float = 1.5,
-        shrink: float = 1.0,
-        bounds: tuple[float, float] | None = None,
-        loss_cap: LossCap = None,
-        min_samples_split: int = 20,
-        min_samples_leaf: int = 7,
-        max_depth: int | None = 30,
-        missing: str = "learn",
-        monotone: Monotone = None,
-        competitors: int = 0,
-        categorical: Columns = None,
-        select: Select = "auto",
-        alpha: float | None = None,
-        cp: float | None = None,
-        max_leaves: int | None = None,
-        weight_kind: str | None = None,
-        weight_cap: float | None = None,
-        allow_missing: bool = False,
-        seed: int = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store(locals())
+    loss: str = "squared_error"
+    power: float = 1.5
+    shrink: float = 1.0
+    bounds: tuple[float, float] | None = None
+    loss_cap: LossCap = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,8 +54,14 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None) -> Self:
         """Grow, prune and choose. With an `exposure`, y is a count or a total, and the tree predicts its rate."""
-        values, title = self._target(y), getattr(y, "name", None)
-        self._fit(X, title, y=values, sample_weight=sample_weight, groups=groups, exposure=exposure)
+        self._fit(
+            X,
+            getattr(y, "name", None),
+            y=self._target(y),
+            sample_weight=sample_weight,
+            groups=groups,
+            exposure=exposure,
+        )
         return self
 
     def predict(self, X: Any, exposure: Any = None) -> Floats:
@@ -92,13 +77,14 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
         """The share of the model's own loss that it explains: R squared, or its counterpart for a deviance."""
-        metrics, predictions = import_extra("sklearn.metrics", "sklearn"), self.predict(X)
+        metrics = import_extra("sklearn.metrics", "sklearn")
+        predictions = self.predict(X)
         outcome: Any = self.tree_.outcome
         if exposure is not None:
             extents = row_values(exposure, "exposure", len(predictions))
             y = self._target(y) / extents
             sample_weight = extents if sample_weight is None else extents * np.asarray(sample_weight)
-        elif getattr(outcome.task, "exposure", None):
+        elif outcome.task.exposure_column:
             raise InputError(
                 "This model predicts rates, so scoring it on totals needs their exposure. In a search, enable "
                 "metadata routing and call set_fit_request(exposure=True).set_score_request(exposure=True)."

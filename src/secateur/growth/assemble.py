@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,19 +20,27 @@ from secateur.tree.rules import PER_RULE, Rules, heavier_sides
 from secateur.tree.structure import Structure
 
 GRAINS = dict.fromkeys(TIME_KINDS, SECOND) | {"date": MICROSECONDS_PER_DAY, "category": BY_LEVEL, "boolean": BY_LEVEL}
-Found = tuple[Ints, Ints, Floats, Ints]  # splits, rules, scores and listed levels, as in kernels.grow.Output
+START, MIDDLE, STOP, FALLBACK = range(4)  # the fields of a split
 
 
-def joined(pieces: Sequence[Found]) -> Found:
+class FoundSplits(NamedTuple):
+    """Splits in any order, with their rules. The arrays are those of kernels.grow.Output."""
+
+    splits: Ints
+    rules: Ints
+    scores: Floats
+    listed: Ints
+
+
+def joined(pieces: Sequence[FoundSplits]) -> FoundSplits:
     """Several findings as one. Their rules' owners are renumbered in place."""
     if len(pieces) == 1:
         return pieces[0]
     earlier = 0
-    for splits, found, _, _ in pieces:
-        found[:, OWNER] += earlier
-        earlier += len(splits)
-    splits, found, scores, listed = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-    return splits, found, scores, listed
+    for piece in pieces:
+        piece.rules[:, OWNER] += earlier
+        earlier += len(piece.splits)
+    return FoundSplits(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _neighbours(found: Ints, value_at: Callable[[int, Ints], Floats]) -> Floats:
@@ -46,28 +55,32 @@ def _neighbours(found: Ints, value_at: Callable[[int, Ints], Floats]) -> Floats:
 
 
 def arrange_splits(
-    everything: Found, n_rows: int, unit: float, schema: Schema, value_at: Callable[[int, Ints], Floats]
-) -> tuple[Ints, Ints, Rules]:
-    """Each node's parent and first position, and the rules, whose gains are multiplied by `unit`.
+    everything: FoundSplits, n_rows: int, unit: float, schema: Schema, value_at: Callable[[int, Ints], Floats]
+) -> tuple[Structure, Ints]:
+    """The structure, whose gains are multiplied by `unit`, and each node's first position.
 
     `value_at(column, places)` reads the values that a stored rule's LOW and HIGH stand for.
     """
     splits, found, scores, listed = everything
-    parent, starts = np.empty(2 * len(splits) + 1, np.int32), np.empty(2 * len(splits) + 1, np.int64)
+    parent = np.empty(2 * len(splits) + 1, np.int32)
+    starts = np.empty(len(parent), np.int64)
     nodes, waiting = np.empty((2, len(splits)), np.int64)
-    number_nodes(splits, ((splits[:, 0] << 32) - splits[:, 2]).argsort(), n_rows, parent, starts, nodes, waiting)
+    number_nodes(splits, ((splits[:, START] << 32) - splits[:, STOP]).argsort(), n_rows, parent, starts, nodes, waiting)
     rules = RuleArrays(
         **{name: np.empty(len(found), dtype) for name, dtype in PER_RULE.items()},
         first_level=np.empty(len(found) + 1, np.int64),
         levels=np.empty(np.count_nonzero(listed & 3 != UNDECIDED), np.int32),
         fallback=np.full(len(parent), UNDECIDED, np.int8),
     )
-    owners, counts = nodes[found[:, OWNER]], found[:, N_LEVELS]
-    order, grains = owners.argsort(kind="stable"), np.array([GRAINS.get(x.kind, 0) for x in schema], np.float64)
-    rules.node[:], rules.fallback[nodes] = owners[order], splits[:, 3]
+    owners = nodes[found[:, OWNER]]
+    order = owners.argsort(kind="stable")
+    counts = found[:, N_LEVELS]
+    grains = np.array([GRAINS.get(x.kind, 0) for x in schema], np.float64)
+    rules.node[:] = owners[order]
+    rules.fallback[nodes] = splits[:, FALLBACK]
     neighbours = _neighbours(found, value_at)
     finish_rules(found, scores, listed, counts.cumsum() - counts, neighbours, order, grains, float(unit), rules)
-    return parent, starts, Rules(*rules)
+    return Structure(parent, schema, Rules(*rules)), starts
 
 
 def make_tree(structure: Structure, outcome: Outcome, training: Statistics, growth: Growth) -> Tree:

@@ -14,7 +14,7 @@ BLOCK_ROWS = 256
 SQUARED_ERROR, LEAST, GREATEST = range(3)  # what a node needs to know of its rows besides their bins
 
 
-class Signposts(NamedTuple):
+class SplitTable(NamedTuple):
     """The splits made so far, by node. A leaf is its own left child, and all its sides are LEFT."""
 
     column: Ints
@@ -48,7 +48,7 @@ def bin_values(values: Floats, edges: Floats, codes: Ints, column: int, extremes
 
 
 @kernel
-def descend(signposts: Signposts, codes: Ints, nodes: Ints) -> None:
+def descend(splits: SplitTable, codes: Ints, nodes: Ints) -> None:
     """Move each row from its place in `nodes` to its leaf. A block of rows takes a step in turn, with no branch."""
     for start in range(0, len(nodes), BLOCK_ROWS):
         moved = 1
@@ -56,8 +56,8 @@ def descend(signposts: Signposts, codes: Ints, nodes: Ints) -> None:
             moved = 0
             for row in range(start, min(start + BLOCK_ROWS, len(nodes))):
                 node = nodes[at(row)]
-                code = codes[at(row), at(signposts.column[at(node)])]
-                child = signposts.left[at(node)] + signposts.sides[at(signposts.first_side[at(node)] + code)]
+                code = codes[at(row), at(splits.column[at(node)])]
+                child = splits.left[at(node)] + splits.sides[at(splits.first_side[at(node)] + code)]
                 nodes[at(row)] = child
                 moved |= child ^ node
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from numba.core import caching, config, event
 from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # An unsigned index spares the test for a negative one.
 at = np.uint64
+CHECKS_BOUNDS = bool(config.BOUNDSCHECK)
 
 # Numba checks only a kernel's own file for changes, so editing a callee would leave its callers stale.
 _SOURCES = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
@@ -39,7 +40,8 @@ class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk where a folder can be written."""
-    function.__qualname__ += "_" + _SOURCES.hexdigest()[:12]
+    # The name is the cache's key, and Numba's own key does not say whether the code checks its bounds.
+    function.__qualname__ += "_" + _SOURCES.hexdigest()[:12] + ("_checked" if CHECKS_BOUNDS else "")
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written
         compiled._cache = _OptionalCache(function)

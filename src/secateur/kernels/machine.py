@@ -6,12 +6,13 @@ from llvmlite import ir
 from numba import config, types
 from numba.extending import intrinsic
 
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import CHECKS_BOUNDS, Floats, Ints, at, step
 
 
 def add_four(cells: Floats, index: int, values: tuple[float, float, float, float]) -> None:
     """Add four numbers to four neighbouring cells."""
-    cells[index : index + 4] += values
+    for lane in range(4):
+        cells[at(index + lane)] += values[lane]
 
 
 def lowest_bit(word: int) -> int:
@@ -21,7 +22,8 @@ def lowest_bit(word: int) -> int:
 
 def copy_four(words: Ints, source: int, target: int) -> None:
     """Copy four neighbouring 64-bit words, counting through the whole array."""
-    words.flat[target : target + 4] = words.flat[source : source + 4]
+    for word in range(4):
+        words[divmod(target + word, words.shape[1])] = words[divmod(source + word, words.shape[1])]
 
 
 def prefetch(array: Any, index: int) -> None:
@@ -73,5 +75,8 @@ def _lowest_bit(_: Any, word: Any) -> Any:
 
 
 if not config.DISABLE_JIT:
-    add_four, copy_four = intrinsic(_add_four), intrinsic(_copy_four)
-    lowest_bit, prefetch = intrinsic(_lowest_bit), intrinsic(_prefetch)
+    # An instruction would write out of range unnoticed, so the Python bodies serve when bounds are checked.
+    add_four = step(add_four) if CHECKS_BOUNDS else intrinsic(_add_four)
+    copy_four = step(copy_four) if CHECKS_BOUNDS else intrinsic(_copy_four)
+    lowest_bit = intrinsic(_lowest_bit)
+    prefetch = intrinsic(_prefetch)

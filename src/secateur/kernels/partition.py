@@ -53,7 +53,7 @@ def _plan_moves(sides: Ints, moves: Ints, start: int) -> int:
         middle += sides[row] == LEFT
     left, right = start, middle
     for row in range(len(sides)):
-        side = sides[row] & 1
+        side = int(sides[row]) & 1
         moves[row] = (left + side * (right - left)) << POSITION_SHIFT | (1 + side)
         left += 1 - side
         right += side

@@ -46,7 +46,8 @@ def fill_shortcuts(router: Router, rule_nodes: Ints, right: Ints, level_counts: 
             if threshold != threshold and alone and level_counts[row] <= MASK_LEVELS:
                 mask = LEVEL_BITS * fallback
                 for place in range(router.first_level[first], router.first_level[first + 1]):
-                    mask ^= ((router.levels[place] & 1) ^ fallback) << (router.levels[place] >> 1)
+                    level = int(router.levels[place])
+                    mask ^= ((level & 1) ^ fallback) << (level >> 1)
             elif threshold == threshold and not router.flipped[first]:
                 cutoff = threshold
             elif threshold != -math.inf:
@@ -56,7 +57,7 @@ def fill_shortcuts(router: Router, rule_nodes: Ints, right: Ints, level_counts: 
             mask |= (fallback if missing == UNDECIDED else int(missing)) << MISSING_BIT
         router.first_rule[node + 1], router.cutoffs[4 * node + 3] = rule, cutoff
         router.shortcuts[4 * node], router.shortcuts[4 * node + 2] = row << 1 | (rule > first), mask
-        router.shortcuts[4 * node + 1] = (right[node] - node - 1) << 32
+        router.shortcuts[4 * node + 1] = (int(right[node]) - node - 1) << 32
         needs = max(needs, RULES if mask >> CONSULT_BIT else MASKS if mask & LEVEL_BITS else THRESHOLDS)
     return needs
 

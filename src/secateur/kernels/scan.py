@@ -117,21 +117,20 @@ def _skip_blocks(
     return first, left, total
 
 
-@inline
+@step
 def _scan_pair(
     order: Ints,
     cells: Floats,
     span: tuple[int, int],
     start: tuple[float, float],
     bar: float,
-    direction: int,
+    direction: int | None,
     node: Node,
     criterion: Criterion,
-    plain: bool,
 ) -> tuple[float, int]:
     """The best gain above `bar` among the cuts after entries `span`, and its entry, or -1.
 
-    A `plain` gain is that in squared error, with no constraint.
+    A `direction` of None asks for the gain in squared error with no constraint, and is compiled on its own.
     """
     (left, total), (first, last) = start, span
     for i in range(first):
@@ -142,7 +141,8 @@ def _scan_pair(
     scale = 1.0 / (mass * node.screen)
     needed = bar * scale
     # Above power 1 the screen holds only while neither side's mean is under half the node's.
-    steep, half = not plain and criterion.power > 1.0, node.mean / 2.0
+    steep = False if direction is None else criterion.power > 1.0
+    half = node.mean / 2.0
     skipping = last - first >= SKIP_FROM and not steep
     while first < last:
         if skipping:
@@ -156,7 +156,7 @@ def _scan_pair(
             if excess * excess > needed * left * right or (steep and not -half * left < excess < half * right):
                 following = order[at(i + 1)]
                 if following & NEW_VALUE and right > 0.0:
-                    if plain:
+                    if direction is None:
                         gain = excess * excess * mass / (left * right)
                     else:
                         gain = _pair_gain(left, excess, bar, 0 if following & MISSING else direction, node, criterion)
@@ -165,33 +165,6 @@ def _scan_pair(
                         needed = bar * scale
         first = stop
     return best, place
-
-
-@step
-def _scan_plain(
-    order: Ints,
-    cells: Floats,
-    span: tuple[int, int],
-    start: tuple[float, float],
-    bar: float,
-    node: Node,
-    criterion: Criterion,
-) -> tuple[float, int]:
-    return _scan_pair(order, cells, span, start, bar, 0, node, criterion, True)
-
-
-@step
-def _scan_curved(
-    order: Ints,
-    cells: Floats,
-    span: tuple[int, int],
-    start: tuple[float, float],
-    bar: float,
-    direction: int,
-    node: Node,
-    criterion: Criterion,
-) -> tuple[float, int]:
-    return _scan_pair(order, cells, span, start, bar, direction, node, criterion, False)
 
 
 @step
@@ -321,9 +294,9 @@ def best_cut(
         if tallies is None:
             start = (missing_mass, missing_excess) if side == LEFT else (0.0, 0.0)
             if criterion.power == 0.0 and not criterion.entropy and not criterion.monotone:
-                gain, found = _scan_plain(scanned, cells, span, start, bar, node, criterion)
+                gain, found = _scan_pair(scanned, cells, span, start, bar, None, node, criterion)
             else:
-                gain, found = _scan_curved(scanned, cells, span, start, bar, direction, node, criterion)
+                gain, found = _scan_pair(scanned, cells, span, start, bar, direction, node, criterion)
         else:
             start_tallies(order[present:], cells, tallies, side)
             gain, found = _scan_classes(scanned, cells, span, tallies, bar, node, criterion.entropy)

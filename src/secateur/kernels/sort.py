@@ -75,7 +75,7 @@ def sort_column(bits: Ints, entries: Ints, keys: Ints, spare: Ints, counts: Ints
         used |= 0 if absent else bits[row]
     unused = lowest_bit(used)
     shift, width = unused, 0
-    while (most >> shift) - (least >> shift) >= 1 << KEY_BITS or shift == 0:
+    while shift == 0 or (most >> shift) - (least >> shift) >= 1 << KEY_BITS:
         shift += 1
     while (most >> shift) - (least >> shift) >= 1 << width:
         width += 1

@@ -97,7 +97,7 @@ def score_surrogates(
     weight, lead, voters = 0.0, 0.0, 0.0
     for row in range(len(codes)):
         vote = weights[words[row, ORIGIN] & 0xFFFFFFFF] * (sides[row] != UNDECIDED)
-        own_cells[2 * row], own_cells[2 * row + 1] = vote, vote * (1 - 2 * (sides[row] & 1))
+        own_cells[2 * row], own_cells[2 * row + 1] = vote, vote * (1 - 2 * (int(sides[row]) & 1))
         weight, lead, voters = weight + vote, lead + own_cells[2 * row + 1], voters + (vote > 0.0)
     fill_bins(codes, own_cells, search.lane_bins, search.bins, 1, True)
     margin, majority = TOLERANCE * weight, (weight + abs(lead)) / 2.0

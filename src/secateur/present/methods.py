@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from secateur.fitted import Fit
 from secateur.formatting import count, listed, plain, quote
-from secateur.growth.settings import Growth
+from secateur.growth.settings import SETTINGS, Growth
 from secateur.kernels.sums import MASS, MEAN, ROWS
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
@@ -85,23 +85,11 @@ def _intervals(tree: Tree) -> list[str]:
 
 def _growth(tree: Tree, growth: Growth) -> list[str]:
     criterion = risk_unit(tree) if not tree.classes else "entropy" if growth.criterion == "entropy" else "Gini impurity"
-    depth = "no limit on depth" if growth.max_depth is None else f"a depth of at most {growth.max_depth:,}"
-    missing = (
-        "Any missing values were sent to the side of each split that fitted them better."
-        if growth.missing == "learn"
-        else "Any missing values were routed by surrogate splits."
-    )
-    said = [
-        f"Splits were chosen to reduce {criterion}, with at least {count(growth.min_samples_split, 'row')} in a node "
-        f"to be split, at least {growth.min_samples_leaf:,} in a leaf, and {depth}.",
-        missing,
-    ]
-    signs = {name: "fall" if sign > 0 else "rise" for name, sign in (growth.monotone or {}).items() if sign}
-    if signs:
-        what = f"The probability of {quote(tree.classes[-1])}" if tree.classes else "The prediction"
-        limits = listed([f"never to {way} as {quote(name)} increases" for name, way in signs.items()])
-        said.append(f"{what} was constrained {limits}.")
-    return said
+    prediction = f"The probability of {quote(tree.classes[-1])}" if tree.classes else "The prediction"
+    values = [(declared, getattr(growth, entry.name)) for entry, declared in SETTINGS]
+    *limits, last = filter(None, (declared.clause(value) for declared, value in values))
+    sentences = filter(None, (declared.sentence(value, prediction) for declared, value in values))
+    return [f"Splits were chosen to reduce {criterion}, with {', '.join(limits)}, and {last}.", *sentences]
 
 
 def _design(fit: Fit) -> list[str]:

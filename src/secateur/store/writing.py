@@ -44,9 +44,6 @@ def _write_statistics(statistics: Statistics | None) -> Saved | None:
 def write_fit(fit: Fit) -> Saved:
     """The whole fit, ready for `json.dumps` with `plain_value` as its default."""
     tree = fit.path.maximal
-    growth = _fields(fit.growth)
-    if growth and growth["monotone"] is not None:
-        growth["monotone"] = {str(name): sign for name, sign in growth["monotone"].items()}
     return {
         "maximal": {
             "parent": tree.parent,
@@ -72,7 +69,7 @@ def write_fit(fit: Fit) -> Saved:
         },
         "selection": _fields(fit.selection),
         "certificate": _fields(fit.assessment, "tree"),
-        "growth": growth,
+        "growth": _fields(fit.growth),
         "seed": fit.seed,
         "notes": fit.remarks,
     }

@@ -8,20 +8,20 @@ from typing import TypeVar
 import numpy as np
 
 from secateur.data.schema import Schema
-from secateur.errors import InputError
+from secateur.errors import InputError, either, option
 from secateur.growth.assemble import arrange_splits, joined, make_tree
-from secateur.growth.binned.branches import bundled, deal_rows, finish
-from secateur.growth.binned.crown import Bud, Crown, Finder, LeftOut, Recipe
-from secateur.growth.binned.histograms import add_histograms, divide, histogram_bytes, sum_histograms
+from secateur.growth.binned.branches import bundled, finish, gather_bundles
+from secateur.growth.binned.histograms import add_histograms, find_splits, histogram_bytes, sum_histograms
+from secateur.growth.binned.nodes import GrowthContext, LeftOut, PartialTree, RowLocator, TreeNode
 from secateur.growth.binned.parts import MapReduce, Part, concatenated, response_of
+from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Floats
 from secateur.kernels.layout import ALL_PRESENT, HIGH, LOW, N_BINS
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome, Response, SplitTarget
-from secateur.tree.structure import Structure
 
 Item = TypeVar("Item")
 MOST_ROWS = 2**31 - 1  # two positions must fit in one 64-bit key
@@ -43,10 +43,10 @@ def branch_rows_for(rows: int, parts: int) -> int:
 
 def refuse_unsupported(growth: Growth) -> None:
     """Refuse the settings that need more of a node than its histograms."""
-    if growth.missing == "surrogates":
-        raise InputError('missing="surrogates" is not supported on partitioned rows. Use missing="learn", or sc.fit.')
-    if growth.competitors:
-        raise InputError("competitors are not supported on partitioned rows. Leave them out, or use sc.fit.")
+    if growth.missing == "surrogates" or growth.competitors:
+        asked = option("competitors") if growth.competitors else either('missing="surrogates"', "--surrogates")
+        in_memory = either("use sc.fit", "fit without --out-of-core and --scheduler")
+        raise InputError(f"{asked} is not supported on partitioned rows. Leave it out, or {in_memory}.")
 
 
 def _batches(items: list[Item], size: int) -> Iterator[list[Item]]:
@@ -58,102 +58,106 @@ def _unchanged(value: Item) -> Item:
 
 
 class BinnedGrower:
-    """Grows trees on the parts behind `map_reduce`, whose "codes" follow `recipe.columns`.
+    """Grows trees on the parts behind `map_reduce`, whose "codes" follow `context.columns`.
 
     `extremes` holds the least and greatest value in each bin. A threshold lies midway between the facing extremes of
     the two bins that hold rows of the node, so where each bin has one value the tree is the exact one.
     """
 
-    def __init__(self, map_reduce: MapReduce, recipe: Recipe, schema: Schema, extremes: Floats, budget: Budget) -> None:
-        refuse_unsupported(recipe.growth)
-        self.map_reduce, self.recipe, self.schema = map_reduce, recipe, schema
+    def __init__(
+        self, map_reduce: MapReduce, context: GrowthContext, schema: Schema, extremes: Floats, budget: Budget
+    ) -> None:
+        refuse_unsupported(context.growth)
+        self.map_reduce, self.context, self.schema = map_reduce, context, schema
         self.extremes, self.budget = extremes, budget
 
     def grow(self, left_out: Sequence[LeftOut], progress: Progress) -> list[Tree]:
         """A maximal tree for each fold that is `left_out` (None for no fold), all grown in the same rounds."""
-        recipe, crowns, buds = self._roots(left_out)
-        total, small = sum(bud.rows for bud in buds), self.budget.branch_rows
-        leaves: list[Bud] = []
-        branches: list[Bud] = []
-        while buds:
-            large: list[Bud] = []
-            for bud in buds:
-                barred = bud.rows < bud.criterion.min_split or bud.depth >= bud.criterion.max_depth
-                (leaves if barred else branches if bud.rows <= small else large).append(bud)
+        context, trees, nodes = self._roots(left_out)
+        total = sum(node.rows for node in nodes)
+        small = self.budget.branch_rows
+        leaves: list[TreeNode] = []
+        branches: list[TreeNode] = []
+        while nodes:
+            large: list[TreeNode] = []
+            for node in nodes:
+                barred = node.rows < node.criterion.min_split or node.depth >= node.criterion.max_depth
+                (leaves if barred else branches if node.rows <= small else large).append(node)
             # A node is as far along as its rows have fallen, on a logarithmic scale, toward those of a branch.
-            left = sum(bud.rows * np.log((bud.rows + 1) / (small + 1)) for bud in large)
+            left = sum(node.rows * np.log((node.rows + 1) / (small + 1)) for node in large)
             progress("Growing", 1 - left / (total * np.log((total + 1) / (small + 1))) if large else 1)
-            buds = self._split_level(recipe, crowns, large, leaves)
-        self._tally(recipe, crowns, leaves)
-        self._finish(recipe, crowns, bundled(branches, small), partial(progress, "Finishing branches"))
-        return [self._assemble(recipe, crown) for crown in crowns]
+            nodes = self._split_level(context, trees, large, leaves)
+        self._tally(context, trees, leaves)
+        self._finish(context, trees, bundled(branches, small), partial(progress, "Finishing branches"))
+        return [self._assemble(context, tree) for tree in trees]
 
-    def _roots(self, left_out: Sequence[LeftOut]) -> tuple[Recipe, list[Crown], list[Bud]]:
-        gather = partial(_measure_roots, self.recipe, left_out)
+    def _roots(self, left_out: Sequence[LeftOut]) -> tuple[GrowthContext, list[PartialTree], list[TreeNode]]:
+        gather = partial(_measure_roots, self.context, left_out)
         (roots,) = self.map_reduce(gather, _add_roots, [_unchanged])
         if roots[:, 0].max() > MOST_ROWS:
             raise InputError(f"A tree is grown on at most {MOST_ROWS:,} rows. Hold more out, or use a sample.")
-        # A power of two, which changes no digit, keeps products of masses within range.
-        recipe = replace(self.recipe, scale=float(2.0 ** -np.frexp(roots[:, 3].max())[1]))
-        target = empty_target(recipe.outcome)
-        target = target._replace(prior_total=target.prior_total * recipe.scale)
-        crowns, buds = [], []
+        context = replace(self.context, scale=mass_scale(roots[:, 3].max()))
+        target = empty_target(context.outcome)
+        trees, nodes = [], []
         for tree, (rows, mass, total, _) in enumerate(roots.tolist()):
-            criterion = recipe.growth.compiled(recipe.outcome, target, total / mass)
-            crowns.append(Crown(left_out[tree], int(rows), int(recipe.columns[:, N_BINS].max())))
-            buds.append(Bud(tree, 0, 0, int(rows), 0, total / mass, (-np.inf, np.inf), criterion))
-        return recipe, crowns, buds
+            criterion = make_criterion(context.growth, target, total / mass, context.scale)
+            trees.append(PartialTree(left_out[tree], int(rows), int(context.columns[:, N_BINS].max())))
+            nodes.append(TreeNode(tree, 0, 0, int(rows), 0, total / mass, (-np.inf, np.inf), criterion))
+        return context, trees, nodes
 
-    def _split_level(self, recipe: Recipe, crowns: list[Crown], buds: list[Bud], leaves: list[Bud]) -> list[Bud]:
-        """The children of those buds that can be split. The others join the `leaves`."""
+    def _split_level(
+        self, context: GrowthContext, trees: list[PartialTree], nodes: list[TreeNode], leaves: list[TreeNode]
+    ) -> list[TreeNode]:
+        """The children of those nodes that can be split. The others join the `leaves`."""
         children = []
-        for batch in _batches(buds, max(self.budget.histogram_bytes // histogram_bytes(recipe), 1)):
-            gather = partial(sum_histograms, recipe, Finder(crowns, batch))
-            (divisions,) = self.map_reduce(gather, add_histograms, [partial(divide, recipe, batch)])
-            for bud, division in zip(batch, divisions, strict=True):
-                if division is None:
-                    leaves.append(bud)
+        for batch in _batches(nodes, max(self.budget.histogram_bytes // histogram_bytes(context), 1)):
+            gather = partial(sum_histograms, context, RowLocator(trees, batch))
+            (split_infos,) = self.map_reduce(gather, add_histograms, [partial(find_splits, context, batch)])
+            for node, split_info in zip(batch, split_infos, strict=True):
+                if split_info is None:
+                    leaves.append(node)
                 else:
-                    children += crowns[bud.tree].split(bud, division)
+                    children += trees[node.tree].split(node, split_info)
         return children
 
-    def _tally(self, recipe: Recipe, crowns: list[Crown], leaves: list[Bud]) -> None:
+    def _tally(self, context: GrowthContext, trees: list[PartialTree], leaves: list[TreeNode]) -> None:
         if leaves:
-            gather = partial(_tally_leaves, recipe, Finder(crowns, leaves))
-            (sums,) = self.map_reduce(gather, partial(reduce, recipe.outcome.merge), [_unchanged])
-            for bud, own in zip(leaves, sums, strict=True):
-                crowns[bud.tree].leaves.append((np.array([bud.start]), own[None]))
+            gather = partial(_tally_leaves, context, RowLocator(trees, leaves))
+            (sums,) = self.map_reduce(gather, partial(reduce, context.outcome.merge), [_unchanged])
+            for node, own in zip(leaves, sums, strict=True):
+                trees[node.tree].leaves.append((np.array([node.start]), own[None]))
 
     def _finish(
-        self, recipe: Recipe, crowns: list[Crown], bundles: list[list[Bud]], report: Callable[[float], None]
+        self,
+        context: GrowthContext,
+        trees: list[PartialTree],
+        bundles: list[list[TreeNode]],
+        report: Callable[[float], None],
     ) -> None:
         for number, batch in enumerate(_batches(bundles, self.budget.bundles)):
             report(number * self.budget.bundles / len(bundles))
-            buds = [bud for bundle in batch for bud in bundle]
-            gather = partial(deal_rows, Finder(crowns, buds), [len(bundle) for bundle in batch])
-            grown = self.map_reduce(gather, concatenated, [partial(finish, recipe, bundle) for bundle in batch])
-            for bud, (found, starts, sums) in zip(buds, (branch for own in grown for branch in own), strict=True):
-                crowns[bud.tree].found.append(found)
-                crowns[bud.tree].leaves.append((starts, sums))
+            nodes = [node for bundle in batch for node in bundle]
+            gather = partial(gather_bundles, RowLocator(trees, nodes), [len(bundle) for bundle in batch])
+            grown = self.map_reduce(gather, concatenated, [partial(finish, context, bundle) for bundle in batch])
+            for node, (found, starts, sums) in zip(nodes, (branch for own in grown for branch in own), strict=True):
+                trees[node.tree].found.append(found)
+                trees[node.tree].leaves.append((starts, sums))
         report(1)
 
-    def _assemble(self, recipe: Recipe, crown: Crown) -> Tree:
-        found, outcome = joined(crown.found), recipe.outcome
-        rules = found[1]
+    def _assemble(self, context: GrowthContext, tree: PartialTree) -> Tree:
+        found = joined(tree.found)
+        rules = found.rules
         between = rules[:, HIGH] != ALL_PRESENT
         # Places in the flattened extremes: the greatest value below the cut, and the least above it.
         rules[between, LOW], rules[between, HIGH] = 2 * rules[between, LOW] + 1, 2 * rules[between, HIGH]
-        unit = recipe.growth.gain_unit(outcome, recipe.classes) / recipe.scale
-        parent, starts, arranged = arrange_splits(found, crown.n_rows, unit, self.schema, self._value_at)
-        leaf_starts, leaf_sums = (np.concatenate(arrays) for arrays in zip(*crown.leaves, strict=True))
-        sums = np.zeros((len(parent), leaf_sums.shape[1]))
+        unit = gain_unit(context.growth, empty_target(context.outcome)) / context.scale
+        structure, starts = arrange_splits(found, tree.n_rows, unit, self.schema, lambda _, at: self.extremes.take(at))
+        leaf_starts, leaf_sums = (np.concatenate(arrays) for arrays in zip(*tree.leaves, strict=True))
+        sums = np.zeros((len(starts), leaf_sums.shape[1]))
         # A leaf is the last node to begin at its position.
         sums[np.searchsorted(starts, leaf_starts, side="right") - 1] = leaf_sums
-        training = Statistics(outcome.roll_up(parent, sums))
-        return make_tree(Structure(parent, self.schema, arranged), outcome, training, recipe.growth)
-
-    def _value_at(self, _: int, places: Ints) -> Floats:
-        return self.extremes.take(places)
+        training = Statistics(context.outcome.roll_up(structure.parent, sums))
+        return make_tree(structure, context.outcome, training, context.growth)
 
 
 def empty_target(outcome: Outcome) -> SplitTarget:
@@ -161,9 +165,10 @@ def empty_target(outcome: Outcome) -> SplitTarget:
     return outcome.split_target(Response(np.empty(0), np.empty(0)))
 
 
-def _measure_roots(recipe: Recipe, left_out: Sequence[LeftOut], part: Part) -> list[Floats]:
+def _measure_roots(context: GrowthContext, left_out: Sequence[LeftOut], part: Part) -> list[Floats]:
     """For each tree: its rows, their mass, their total and the greatest mass of one."""
-    target, roots = recipe.outcome.split_target(response_of(part)), []
+    target = context.outcome.split_target(response_of(part))
+    roots = []
     for fold in left_out:
         seen = slice(None) if fold is None else part["folds"][:, fold[0]] != fold[1]
         masses = target.masses[seen]
@@ -175,8 +180,7 @@ def _add_roots(parts: list[Floats]) -> Floats:
     return np.column_stack([np.sum(parts, axis=0)[:, :3], np.max(parts, axis=0)[:, 3]])
 
 
-def _tally_leaves(recipe: Recipe, finder: Finder, part: Part) -> list[Floats]:
-    response, sums = response_of(part), []
-    for rows in finder.rows(part):
-        sums.append(recipe.outcome.tally(np.zeros(len(rows), np.int32), 1, response.take(rows)))
+def _tally_leaves(context: GrowthContext, locator: RowLocator, part: Part) -> list[Floats]:
+    response = response_of(part)
+    sums = [context.outcome.tally(np.zeros(len(rows), np.int32), 1, response.take(rows)) for rows in locator.rows(part)]
     return [np.concatenate(sums)]

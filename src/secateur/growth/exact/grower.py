@@ -5,30 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from secateur.growth.assemble import Found, arrange_splits, joined, make_tree
+from secateur.growth.assemble import FoundSplits, arrange_splits, joined, make_tree
+from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
 from secateur.growth.exact.presort import Presorted, new_search, presort
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Workers
 from secateur.kernels.columns import pack_rows
 from secateur.kernels.grow import N_LISTED, N_PENDING, N_RULES, N_SPLITS, Output, grow_branches
 from secateur.kernels.jit import Flags, Floats, Ints
-from secateur.kernels.layout import (
-    COUNTED,
-    FIRST_CODE,
-    KIND,
-    MASS,
-    OWNER,
-    VALUE,
-    Criterion,
-    Rows,
-)
+from secateur.kernels.layout import COUNTED, FIRST_CODE, KIND, MASS, OWNER, VALUE, Criterion, Rows
 from secateur.kernels.partition import filter_orders
 from secateur.kernels.surrogates import MAX_SURROGATES
 from secateur.measure.statistics import measure
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome, SplitTarget
 from secateur.tasks.sample import Sample
-from secateur.tree.structure import Structure
 
 VALUES_PER_CALL = 10_000_000  # about a twentieth of a second
 RULES_PER_CALL = 4096
@@ -41,10 +32,9 @@ class Grower:
     def __init__(self, sample: Sample, outcome: Outcome, growth: Growth, workers: Workers) -> None:
         self.sample, self.outcome, self.growth = sample, outcome, growth
         self.target = outcome.split_target(sample.response)
-        growth.compiled(outcome, self.target, 0.0)  # refuse bad settings before the sort
+        make_criterion(growth, self.target)  # refuse bad settings before the sort
         self.presorted = presort(sample, growth.directions(sample.schema), self.target.classes, workers)
-        # A power of two, which changes no digit, keeps products of masses within range.
-        self.scale = 2.0 ** -np.frexp(self.target.masses.max())[1]
+        self.scale = mass_scale(self.target.masses.max())
 
     def grow(
         self,
@@ -58,21 +48,17 @@ class Grower:
         The `last` tree grown may consume the sorted columns instead of copying them.
         """
         rows = self._arrange(part, last)
-        response, classes = self.sample.response, self.target.classes
+        response = self.sample.response
         weights = response.weights if self.growth.missing == "surrogates" else None
         competitors = int(self.growth.competitors) if part is None else 0
         criterion = self._criterion(rows, part)
-        found = split_all(rows, self.presorted, classes, criterion, workers, weights, competitors, report)
-        unit = self.growth.gain_unit(self.outcome, classes) / self.scale
-        parent, starts, rules = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at)
-        node_at = rows.moves  # its work is done
-        # A leaf is the last node to begin at its position, and the last assignment wins.
-        node_at[starts] = np.arange(len(starts))
-        leaves = node_at.take(rows.leaf_start)
+        found = split_all(rows, self.presorted, self.target.classes, criterion, workers, weights, competitors, report)
+        unit = gain_unit(self.growth, self.target) / self.scale
+        structure, starts = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at)
+        leaves = leaf_of_each_row(rows, starts)
         if part is not None:
             leaves[~part] = -1
         del rows
-        structure = Structure(parent, self.sample.schema, rules)
         training = measure(structure, self.outcome, self.sample, leaves, sums_only=part is not None)
         outcome = self.outcome.to_keep(response, int(self.growth.min_samples_leaf)) if part is None else self.outcome
         return make_tree(structure, outcome, training, self.growth)
@@ -95,9 +81,8 @@ class Grower:
     def _criterion(self, rows: Rows, part: Flags | None) -> Criterion:
         masses, values = rows.numbers[: len(rows.sides), MASS], rows.numbers[: len(rows.sides), VALUE]
         mean = float((masses * values).sum() / masses.sum()) if self.target.prior_total else 0.0
-        target = self.target._replace(prior_total=self.target.prior_total * self.scale)
-        criterion = self.growth.compiled(self.outcome, target, mean)
-        if part is not None and target.counts_errors:
+        criterion = make_criterion(self.growth, self.target, mean, self.scale)
+        if part is not None and self.target.counts_errors:
             # To save an error, some leaf must hold more of another class than an equal share of its rows.
             least = float(self.target.masses.min()) * self.scale * criterion.min_leaf / max(self.target.classes, 2)
             return criterion._replace(min_minority=least * (1 - 1e-6))
@@ -124,6 +109,14 @@ def new_rows(target: SplitTarget, scale: float, origins: Ints, presorted: Presor
     return rows
 
 
+def leaf_of_each_row(rows: Rows, starts: Ints) -> Ints:
+    """Each row's leaf once growth is done, as a place among the nodes that begin at `starts`."""
+    node_at = rows.moves  # its work is done
+    # A leaf is the last node to begin at its position, and the last assignment wins.
+    node_at[starts] = np.arange(len(starts))
+    return node_at.take(rows.leaf_start)
+
+
 def split_all(
     rows: Rows,
     presorted: Presorted,
@@ -134,16 +127,18 @@ def split_all(
     competitors: int = 0,
     report: Callable[[float], None] | None = None,
     root_limits: tuple[float, float] = (-np.inf, np.inf),
-) -> Found:
+) -> FoundSplits:
     """Split the rows until every node is a leaf. `weights` asks for surrogates."""
     n, columns = len(rows.sides), presorted.columns
     budget = VALUES_PER_CALL // (len(columns) + 4)
     budget = budget if workers.pool is None else min(budget, n // 2)
     rules_per_node = 1 + MAX_SURROGATES + competitors
-    local, finished = presorted.scratch, [0]
-    pieces: list[Found] = []
+    local = presorted.scratch
+    finished = 0
+    pieces: list[FoundSplits] = []
 
     def work(job: Pending) -> list[Pending]:
+        nonlocal finished
         if not hasattr(local, "search"):
             local.search = new_search(columns, classes)
             local.tallies = np.zeros((4, classes)) if classes > 1 else None
@@ -151,19 +146,15 @@ def split_all(
         examples = presorted.examples
         grow_branches(rows, local.search, output, examples, criterion, local.tallies, weights, competitors, budget)
         used = output.used
-        pieces.append(
-            (
-                output.splits[: used[N_SPLITS]].copy(),
-                output.rules[: used[N_RULES]].copy(),
-                output.scores[: used[N_RULES]].copy(),
-                output.listed[: used[N_LISTED]].copy(),
-            )
-        )
+        splits = output.splits[: used[N_SPLITS]].copy()
+        rules = output.rules[: used[N_RULES]].copy()
+        scores = output.scores[: used[N_RULES]].copy()
+        pieces.append(FoundSplits(splits, rules, scores, output.listed[: used[N_LISTED]].copy()))
         pending, limits = output.pending[: used[N_PENDING]], output.limits[: used[N_PENDING]]
         sizes = pending[:, 1] - pending[:, 0]
         if report is not None:
-            finished[0] += int((job[0][:, 1] - job[0][:, 0]).sum() - sizes.sum())
-            report(finished[0] / n)
+            finished += int(np.diff(job[0][:, :2]).sum() - sizes.sum())
+            report(finished / n)
         large = np.flatnonzero(sizes > n // 32) if workers.pool is not None else np.empty(0, int)
         shares = [*large[:, None], np.delete(np.arange(len(pending)), large)]
         return [(pending[share], limits[share]) for share in shares if len(share)]
