@@ -73,7 +73,9 @@ def test_held_out_loss_is_that_of_predicting_with_each_subtree(kind, groups):
     frame, task, _ = problem(kind, 3, 300, 0.05)
     frame["pair"] = frame.index // 2
     training, held = frame[:200], frame[200:]
-    fit = sc.fit(training, task, FEATURES, groups=groups, select=sc.Holdout(held, method="none"))
+    fit = sc.fit(
+        training, task, FEATURES, groups=groups, growth=sc.Growth(20, 1), select=sc.Holdout(held, method="none")
+    )
     assert len(fit.path) > 3
     np.testing.assert_allclose(fit.table.heldout_loss, loss_matrix(fit.path, held).sum(axis=0) / len(held))
 

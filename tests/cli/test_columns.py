@@ -50,3 +50,18 @@ def test_an_unused_column_still_shows_the_decimal_mark_and_day_order(run):
 def test_errors_found_after_reading_cite_the_files_line(run):
     Path("t.csv").write_text('x,y,w\n1,"a\nb",1\n\n2,b,-1\n')
     assert "line 5 has -1" in run(f"{FIT} --weights w", code=1).err
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--min-samples-leaf 0", "--min-samples-leaf cannot be 0"),
+        ("--jobs 0", "--jobs cannot be 0"),
+        ("--monotone c=up", "ordered category: --order c=LOW,...,HIGH."),
+        ("--target x --criterion gini", "--criterion is for classification"),
+    ],
+)
+def test_a_refused_growth_setting_is_named_as_a_flag(run, option, message):
+    save(TABLE)
+    target = "" if "--target" in option else "--target y"
+    assert message in run(f"fit t.csv {target} {option}", code=1).err

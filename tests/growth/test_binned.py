@@ -51,6 +51,7 @@ def exact(case):
     return sc.fit(policies(), task, FEATURES, select=None, **options).path
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(("ends", "branch_rows"), [([], 0), ([0, 1, 700, 700, 1480], 0), ([400], 200), ([9], 5000)])
 def test_the_tree_is_the_exact_one_for_any_partitioning(case, ends, branch_rows):
@@ -60,6 +61,7 @@ def test_the_tree_is_the_exact_one_for_any_partitioning(case, ends, branch_rows)
     assert_same_path(path, exact(case))
 
 
+@pytest.mark.kernels
 def test_folds_share_their_rounds_and_each_sees_only_its_own_rows():
     frame, task = policies(), sc.Poisson("claims", exposure="years")
     paths, rounds = grow(frame, task, [500], Budget(branch_rows=0), [None, (0, 0), (0, 1), (0, 2)])
@@ -76,6 +78,7 @@ def test_a_wide_level_takes_several_rounds_within_the_budget():
     assert_same_path(path, exact("regression"))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("branch_rows", [0, 100])
 def test_infinite_constant_and_empty_columns_and_hundreds_of_levels(branch_rows):
     random, features = np.random.default_rng(1), ["x", "same", "none", "many"]

@@ -8,6 +8,8 @@ from secateur.tree.conditions import split_at
 from tests.naive.splits import best_split, impurity_of
 from tests.problems import FEATURES, KINDS, grow, problem, rows_below
 
+pytestmark = pytest.mark.kernels
+
 ORDERED = ["smooth", "coarse", "few", "grade", "flag"]
 
 

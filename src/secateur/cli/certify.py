@@ -1,4 +1,5 @@
 """secateur certify"""
+# ruff: noqa: B008 (groups of options are frozen, so they are safe as defaults)
 
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -1,4 +1,5 @@
 """secateur fit"""
+# ruff: noqa: B008 (groups of options are frozen, so they are safe as defaults)
 
 import csv
 from dataclasses import asdict, dataclass
@@ -36,8 +37,10 @@ class Choosing:
     """How a subtree is chosen."""
 
     select: Literal["auto", "holdout", "cv", "1se", "none"] = "auto"
-    """auto is a certified hold-out where the loss is bounded and there are 2,000 independent rows, and otherwise
-    cross-validation. 1se is cross-validation with the one-standard-error rule; none gives the path alone."""
+    (
+        "auto is a certified hold-out where the loss is bounded and there are 2,000 independent rows, and otherwise "
+        "cross-validation. 1se is cross-validation with the one-standard-error rule; none gives the path alone."
+    )
     folds: str | None = None
     """The number of folds (10), or the column that gives each row's fold."""
     repeats: int | None = None
@@ -165,8 +168,8 @@ def fit(
     predictors = Predictors(features or (), exclude or (), categorical or ())
     purposes = {
         "the target": target,
-        "the exposure": settings["exposure"],
-        "the time": settings["time"],
+        "the exposure": task_options.exposure,
+        "the time": task_options.time,
         "the weights": sampling.weights,
         "the groups": sampling.groups,
         "the row ids": sampling.row_id,

@@ -1,4 +1,5 @@
 """secateur import"""
+# ruff: noqa: B008 (groups of options are frozen, so they are safe as defaults)
 
 from secateur.cli.certify import load_outcomes
 from secateur.cli.options import Values

@@ -1,4 +1,5 @@
 """secateur predict"""
+# ruff: noqa: B008 (groups of options are frozen, so they are safe as defaults)
 
 from typing import Annotated
 

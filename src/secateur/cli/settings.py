@@ -74,8 +74,10 @@ class Sampling:
     """How the rows came to be in the table."""
 
     groups: str | None = None
-    """The column that marks rows which are not independent, such as one patient's. They are kept together.
-    By default, so are rows that share an identifier, and copies; none takes every row as independent."""
+    (
+        "The column that marks rows which are not independent, such as one patient's. They are kept together. "
+        "By default, so are rows that share an identifier, and copies; none takes every row as independent."
+    )
     weights: str | None = None
     """The column of row weights."""
     weight_kind: Literal["frequency", "importance", "training"] | None = None
@@ -141,8 +143,10 @@ class Guarantee:
     preselected: Flag = False
     """Certify a tree that is chosen before the held-out rows are seen, which gives tighter bounds."""
     tolerance: float | None = None
-    """Choose the smallest tree certified to be this close to the best on the path. In certify, this and the
-    targets below test the saved tree, unless --choose is given."""
+    (
+        "Choose the smallest tree certified to be this close to the best on the path. In certify, this and the "
+        "targets below test the saved tree, unless --choose is given."
+    )
     max_risk: float | None = None
     """Choose the smallest tree whose risk is certified to be at most this."""
     max_false_negative: float | None = None

@@ -1,4 +1,5 @@
 """secateur show"""
+# ruff: noqa: B008 (groups of options are frozen, so they are safe as defaults)
 
 from secateur.cli.options import ModelFile
 from secateur.cli.results import Display

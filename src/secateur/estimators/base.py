@@ -107,7 +107,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         return self._names[int(column)]
 
     def _growth(self) -> Growth:
-        settings = {entry.name: getattr(self, entry.name, entry.default) for entry, _ in SETTINGS}
+        settings: dict[str, Any] = {entry.name: getattr(self, entry.name, entry.default) for entry, _ in SETTINGS}
         if self.monotone is not None:
             signs = self.monotone
             if not isinstance(signs, Mapping):
@@ -145,18 +145,19 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
                     frame = frame.append_column(name, pa.array(vector, from_pandas=True))
                 else:
                     frame[name] = vector
-        meaning = {"weight_kind": self.weight_kind, "weight_cap": self.weight_cap} if "sample_weight" in columns else {}
+        weighted = "sample_weight" in columns
         result = fit(
             frame,
             self._task(columns),
             categorical=categorical,
             weights=columns.get("sample_weight"),
+            weight_kind=self.weight_kind if weighted else None,
+            weight_cap=self.weight_cap if weighted else None,
             groups=False if vectors.get("groups") is False else columns.get("groups"),
             growth=self._growth(),
             select=None if fixed else self.select,
             seed=self.seed,
             n_jobs=self.n_jobs,
-            **meaning,
         )
         self.fit_ = result.prune(**fixed) if fixed else result
         self.tree_, self.path_, self.certificate_ = self.fit_.tree, self.fit_.path, self.fit_.certificate

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from secateur.checks import check_whole
+from secateur.errors import either
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -20,7 +21,8 @@ class Workers:
     """Runs jobs on a pool, or in turn where there is none."""
 
     def __init__(self, pool: ThreadPoolExecutor | None = None, stopped: threading.Event | None = None) -> None:
-        self.pool, self.stopped = pool, stopped or threading.Event()
+        self.pool = pool
+        self.stopped = stopped or threading.Event()
 
     def alone(self) -> "Workers":
         """Workers for a job that already has its thread, which stop when these do."""
@@ -48,7 +50,7 @@ class Workers:
 def count_threads(n_jobs: int | None) -> int:
     """`n_jobs` threads, or for -1 one per processor, -2 one fewer."""
     n_jobs = 1 if n_jobs is None else n_jobs
-    check_whole("n_jobs", abs(n_jobs) if isinstance(n_jobs, int) else n_jobs, 1, 4096)
+    check_whole(either("n_jobs", "--jobs"), abs(n_jobs) if isinstance(n_jobs, int) else n_jobs, 1, 4096)
     processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return n_jobs if n_jobs > 0 else max(processors + 1 + n_jobs, 1)
 

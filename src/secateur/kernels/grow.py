@@ -112,10 +112,12 @@ def _any_undecided(sides: Ints) -> bool:
 
 
 @inline
-def _push(output: Output, start: int, stop: int, depth: int, floor: float, ceiling: float) -> None:
+def _push(output: Output, start: int, stop: int, depth: int, parent: Node, limit: float, side: int) -> None:
+    """Add a node to visit. Its predictions must stay above `limit` if `side` is 1, and below it if -1."""
     top = output.used[N_PENDING]
     output.pending[top, 0], output.pending[top, 1], output.pending[top, 2] = start, stop, depth
-    output.limits[top, 0], output.limits[top, 1] = floor, ceiling
+    output.limits[top, 0] = limit if side > 0 else parent.floor
+    output.limits[top, 1] = limit if side < 0 else parent.ceiling
     output.used[N_PENDING] += 1
 
 
@@ -196,10 +198,5 @@ def grow_branches(
         split = output.splits[used[N_SPLITS]]
         split[0], split[1], split[2], split[3] = start, middle, stop, fallback
         used[N_SPLITS] += 1
-        floor, ceiling = node.floor, node.ceiling
-        _push(
-            output, middle, stop, depth + 1, between if direction > 0 else floor, between if direction < 0 else ceiling
-        )
-        _push(
-            output, start, middle, depth + 1, between if direction < 0 else floor, between if direction > 0 else ceiling
-        )
+        _push(output, middle, stop, depth + 1, node, between, direction)
+        _push(output, start, middle, depth + 1, node, between, -direction)

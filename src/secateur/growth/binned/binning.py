@@ -100,15 +100,10 @@ class Binning:
             tuple(edges), lay_out(kinds, [len(own) + 1 for own in edges], directions, classes), tuple(coarse)
         )
 
-    @property
-    def n_bins(self) -> int:
-        """The bins of all the columns, those for missing values included."""
-        return int(self.columns[:, N_BINS].sum())
-
     def encode(self, columns: Iterable[Floats], n_rows: int) -> tuple[Ints, Floats]:
         """The codes [rows, columns], and the least and greatest value [bins, 2] that each bin received."""
         codes = np.empty((n_rows, len(self.edges)), np.min_scalar_type(max(map(len, self.edges))))
-        extremes = np.tile([np.inf, -np.inf], (self.n_bins, 1))
+        extremes = np.tile([np.inf, -np.inf], (self.columns[:, N_BINS].sum(), 1))
         for index, (values, edges) in enumerate(zip(columns, self.edges, strict=True)):
             own = extremes[self.columns[index, FIRST_BIN] :]
             bin_values(read_only(values), read_only(edges), codes, index, own, np.empty(BLOCK_ROWS, np.int64))

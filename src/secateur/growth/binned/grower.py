@@ -73,7 +73,7 @@ class BinnedGrower:
 
     def grow(self, left_out: Sequence[LeftOut], progress: Progress) -> list[Tree]:
         """A maximal tree for each fold that is `left_out` (None for no fold), all grown in the same rounds."""
-        context, trees, nodes = self._roots(left_out)
+        trees, nodes = self._roots(left_out)
         total = sum(node.rows for node in nodes)
         small = self.budget.branch_rows
         leaves: list[TreeNode] = []
@@ -86,33 +86,31 @@ class BinnedGrower:
             # A node is as far along as its rows have fallen, on a logarithmic scale, toward those of a branch.
             left = sum(node.rows * np.log((node.rows + 1) / (small + 1)) for node in large)
             progress("Growing", 1 - left / (total * np.log((total + 1) / (small + 1))) if large else 1)
-            nodes = self._split_level(context, trees, large, leaves)
-        self._tally(context, trees, leaves)
-        self._finish(context, trees, bundled(branches, small), partial(progress, "Finishing branches"))
-        return [self._assemble(context, tree) for tree in trees]
+            nodes = self._split_level(trees, large, leaves)
+        self._tally(trees, leaves)
+        self._finish(trees, bundled(branches, small), partial(progress, "Finishing branches"))
+        return [self._assemble(tree) for tree in trees]
 
-    def _roots(self, left_out: Sequence[LeftOut]) -> tuple[GrowthContext, list[PartialTree], list[TreeNode]]:
+    def _roots(self, left_out: Sequence[LeftOut]) -> tuple[list[PartialTree], list[TreeNode]]:
         gather = partial(_measure_roots, self.context, left_out)
         (roots,) = self.map_reduce(gather, _add_roots, [_unchanged])
         if roots[:, 0].max() > MOST_ROWS:
             raise InputError(f"A tree is grown on at most {MOST_ROWS:,} rows. Hold more out, or use a sample.")
-        context = replace(self.context, scale=mass_scale(roots[:, 3].max()))
-        target = empty_target(context.outcome)
+        self.context = replace(self.context, scale=mass_scale(roots[:, 3].max()))
+        target = empty_target(self.context.outcome)
         trees, nodes = [], []
         for tree, (rows, mass, total, _) in enumerate(roots.tolist()):
-            criterion = make_criterion(context.growth, target, total / mass, context.scale)
-            trees.append(PartialTree(left_out[tree], int(rows), int(context.columns[:, N_BINS].max())))
+            criterion = make_criterion(self.context.growth, target, total / mass, self.context.scale)
+            trees.append(PartialTree(left_out[tree], int(rows), int(self.context.columns[:, N_BINS].max())))
             nodes.append(TreeNode(tree, 0, 0, int(rows), 0, total / mass, (-np.inf, np.inf), criterion))
-        return context, trees, nodes
+        return trees, nodes
 
-    def _split_level(
-        self, context: GrowthContext, trees: list[PartialTree], nodes: list[TreeNode], leaves: list[TreeNode]
-    ) -> list[TreeNode]:
+    def _split_level(self, trees: list[PartialTree], nodes: list[TreeNode], leaves: list[TreeNode]) -> list[TreeNode]:
         """The children of those nodes that can be split. The others join the `leaves`."""
         children = []
-        for batch in _batches(nodes, max(self.budget.histogram_bytes // histogram_bytes(context), 1)):
-            gather = partial(sum_histograms, context, RowLocator(trees, batch))
-            (split_infos,) = self.map_reduce(gather, add_histograms, [partial(find_splits, context, batch)])
+        for batch in _batches(nodes, max(self.budget.histogram_bytes // histogram_bytes(self.context), 1)):
+            gather = partial(sum_histograms, self.context, RowLocator(trees, batch))
+            (split_infos,) = self.map_reduce(gather, add_histograms, [partial(find_splits, self.context, batch)])
             for node, split_info in zip(batch, split_infos, strict=True):
                 if split_info is None:
                     leaves.append(node)
@@ -120,16 +118,15 @@ class BinnedGrower:
                     children += trees[node.tree].split(node, split_info)
         return children
 
-    def _tally(self, context: GrowthContext, trees: list[PartialTree], leaves: list[TreeNode]) -> None:
+    def _tally(self, trees: list[PartialTree], leaves: list[TreeNode]) -> None:
         if leaves:
-            gather = partial(_tally_leaves, context, RowLocator(trees, leaves))
-            (sums,) = self.map_reduce(gather, partial(reduce, context.outcome.merge), [_unchanged])
+            gather = partial(_tally_leaves, self.context, RowLocator(trees, leaves))
+            (sums,) = self.map_reduce(gather, partial(reduce, self.context.outcome.merge), [_unchanged])
             for node, own in zip(leaves, sums, strict=True):
                 trees[node.tree].leaves.append((np.array([node.start]), own[None]))
 
     def _finish(
         self,
-        context: GrowthContext,
         trees: list[PartialTree],
         bundles: list[list[TreeNode]],
         report: Callable[[float], None],
@@ -138,26 +135,26 @@ class BinnedGrower:
             report(number * self.budget.bundles / len(bundles))
             nodes = [node for bundle in batch for node in bundle]
             gather = partial(gather_bundles, RowLocator(trees, nodes), [len(bundle) for bundle in batch])
-            grown = self.map_reduce(gather, concatenated, [partial(finish, context, bundle) for bundle in batch])
+            grown = self.map_reduce(gather, concatenated, [partial(finish, self.context, bundle) for bundle in batch])
             for node, (found, starts, sums) in zip(nodes, (branch for own in grown for branch in own), strict=True):
                 trees[node.tree].found.append(found)
                 trees[node.tree].leaves.append((starts, sums))
         report(1)
 
-    def _assemble(self, context: GrowthContext, tree: PartialTree) -> Tree:
+    def _assemble(self, tree: PartialTree) -> Tree:
         found = joined(tree.found)
         rules = found.rules
         between = rules[:, HIGH] != ALL_PRESENT
         # Places in the flattened extremes: the greatest value below the cut, and the least above it.
         rules[between, LOW], rules[between, HIGH] = 2 * rules[between, LOW] + 1, 2 * rules[between, HIGH]
-        unit = gain_unit(context.growth, empty_target(context.outcome)) / context.scale
+        unit = gain_unit(self.context.growth, empty_target(self.context.outcome)) / self.context.scale
         structure, starts = arrange_splits(found, tree.n_rows, unit, self.schema, lambda _, at: self.extremes.take(at))
         leaf_starts, leaf_sums = (np.concatenate(arrays) for arrays in zip(*tree.leaves, strict=True))
         sums = np.zeros((len(starts), leaf_sums.shape[1]))
         # A leaf is the last node to begin at its position.
         sums[np.searchsorted(starts, leaf_starts, side="right") - 1] = leaf_sums
-        training = Statistics(context.outcome.roll_up(structure.parent, sums))
-        return make_tree(structure, context.outcome, training, context.growth)
+        training = Statistics(self.context.outcome.roll_up(structure.parent, sums))
+        return make_tree(structure, self.context.outcome, training, self.context.growth)
 
 
 def empty_target(outcome: Outcome) -> SplitTarget:

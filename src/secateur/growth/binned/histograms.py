@@ -8,28 +8,9 @@ from secateur.growth.assemble import FoundSplits
 from secateur.growth.binned.nodes import GrowthContext, RowLocator, SplitInfo, TreeNode
 from secateur.growth.binned.parts import Part, response_of
 from secateur.growth.exact.presort import new_search
+from secateur.kernels import layout
 from secateur.kernels.binned import BLOCK_ROWS, GREATEST, LEAST, SQUARED_ERROR, search_bins, sum_bins
 from secateur.kernels.jit import Floats, Ints, interpreted
-from secateur.kernels.layout import (
-    ALL_PRESENT,
-    COUNT,
-    COUNTED,
-    DIRECTION,
-    EXCESS,
-    FIRST_BIN,
-    FIRST_CODE,
-    HIGH,
-    KIND,
-    LOW,
-    MASS,
-    MISSING_SIDE,
-    N_BINS,
-    N_LEVELS,
-    PRIMARY,
-    RIGHT,
-    UNDECIDED,
-    Search,
-)
 from secateur.kernels.scan import NODE_TALLY, predicted
 
 Histograms = tuple[Floats, Floats]  # by node: its bins [bins, classes, 4], and its facts as in kernels/binned.py
@@ -37,18 +18,18 @@ Histograms = tuple[Floats, Floats]  # by node: its bins [bins, classes, 4], and 
 
 def histogram_bytes(context: GrowthContext) -> int:
     """The size of one node's bins."""
-    return int(context.columns[:, N_BINS].sum()) * context.classes * 4 * 8
+    return int(context.columns[:, layout.N_BINS].sum()) * context.classes * 4 * 8
 
 
 def sum_histograms(context: GrowthContext, locator: RowLocator, part: Part) -> list[Histograms]:
     """One part's histograms of the locator's nodes."""
     target = context.outcome.split_target(response_of(part))
     columns = context.columns
-    bins = np.zeros((len(locator.nodes), columns[:, N_BINS].sum(), context.classes, 4))
+    bins = np.zeros((len(locator.nodes), columns[:, layout.N_BINS].sum(), context.classes, 4))
     facts = np.tile([0.0, np.inf, -np.inf], (len(locator.nodes), 1))
-    space = np.empty((BLOCK_ROWS, FIRST_CODE + len(columns)), np.uint16), np.empty(2 * BLOCK_ROWS)
+    space = np.empty((BLOCK_ROWS, layout.FIRST_CODE + len(columns)), np.uint16), np.empty(2 * BLOCK_ROWS)
     cells = target.masses * context.scale, target.values
-    lanes = columns[:, FIRST_BIN].copy()
+    lanes = columns[:, layout.FIRST_BIN].copy()
     for node, rows, own, known in zip(locator.nodes, locator.rows(part), bins, facts, strict=True):
         sum_bins(part["codes"], rows, cells, node.mean, context.classes, lanes, space, own.reshape(-1), known)
     return [(bins, facts)]
@@ -70,36 +51,36 @@ def find_splits(context: GrowthContext, nodes: list[TreeNode], histograms: Histo
     no_rows = np.empty((0, 0), np.int32), np.empty((0, 0), np.uint16), np.empty(0)
     for node, bins, facts in zip(nodes, *histograms, strict=True):
         search.bins[: bins.size] = bins.ravel()
-        totals = bins[: context.columns[0, N_BINS]].sum(axis=0)
+        totals = bins[: context.columns[0, layout.N_BINS]].sum(axis=0)
         tallies = None
         if context.classes > 1:
             tallies = np.zeros((4, context.classes))
-            tallies[NODE_TALLY] = totals[:, MASS]
-        sums = totals[0, MASS], node.mean, totals[0, EXCESS], facts[SQUARED_ERROR]
+            tallies[NODE_TALLY] = totals[:, layout.MASS]
+        sums = totals[0, layout.MASS], node.mean, totals[0, layout.EXCESS], facts[SQUARED_ERROR]
         spread = facts[GREATEST] - facts[LEAST]
         column = search_bins(search, no_rows, node.rows, sums, spread, np.array(node.limits), tallies, node.criterion)
         split_infos.append(None if column < 0 else _split_info(search, column, node, bins))
     return split_infos
 
 
-def _split_info(search: Search, column: int, node: TreeNode, bins: Floats) -> SplitInfo:
+def _split_info(search: layout.Search, column: int, node: TreeNode, bins: Floats) -> SplitInfo:
     """The split that `search` has just found, in the form that the in-memory grower reports."""
-    kind, first, size = search.columns[column, [KIND, FIRST_BIN, N_BINS]]
+    kind, first, size = search.columns[column, [layout.KIND, layout.FIRST_BIN, layout.N_BINS]]
     cut = search.cuts[column].copy()
-    levels = search.level_codes[first : first + cut[N_LEVELS]]
-    if kind == COUNTED:
-        sides = (np.arange(size) > cut[LOW]).astype(np.uint8)
+    levels = search.level_codes[first : first + cut[layout.N_LEVELS]]
+    if kind == layout.COUNTED:
+        sides = (np.arange(size) > cut[layout.LOW]).astype(np.uint8)
     else:
         sides = np.zeros(size, np.uint8)
         sides[levels] = search.level_sides[first + levels]
-    sides[-1] = cut[MISSING_SIDE] == RIGHT
-    between_values = kind == COUNTED and cut[HIGH] != ALL_PRESENT
-    cut[[LOW, HIGH]] = first + cut[[LOW, HIGH]] if between_values else ALL_PRESENT
-    direction = int(search.columns[column, DIRECTION]) * between_values
+    sides[-1] = cut[layout.MISSING_SIDE] == layout.RIGHT
+    between_values = kind == layout.COUNTED and cut[layout.HIGH] != layout.ALL_PRESENT
+    cut[[layout.LOW, layout.HIGH]] = first + cut[[layout.LOW, layout.HIGH]] if between_values else layout.ALL_PRESENT
+    direction = int(search.columns[column, layout.DIRECTION]) * between_values
     left, right = _children(node, bins[first : first + size], sides, direction)
     found = FoundSplits(
-        np.array([[left.start, right.start, right.start + right.rows, UNDECIDED]], np.int64),
-        np.array([[*cut, column, PRIMARY, 0]], np.int64),
+        np.array([[left.start, right.start, right.start + right.rows, layout.UNDECIDED]], np.int64),
+        np.array([[*cut, column, layout.PRIMARY, 0]], np.int64),
         np.array([[search.scores[column, 0], 0.0]]),
         levels << 2 | sides[levels],
     )
@@ -108,11 +89,11 @@ def _split_info(search: Search, column: int, node: TreeNode, bins: Floats) -> Sp
 
 def _children(node: TreeNode, bins: Floats, sides: Ints, direction: int) -> tuple[TreeNode, TreeNode]:
     totals = np.array([bins[sides == side].sum(axis=(0, 1)) for side in (0, 1)])
-    means = node.mean + totals[:, EXCESS] / totals[:, MASS]
-    between = float(interpreted(predicted)(means, totals[:, MASS], node.criterion).mean())  # type: ignore[arg-type, attr-defined]
+    means = node.mean + totals[:, layout.EXCESS] / totals[:, layout.MASS]
+    between = float(interpreted(predicted)(means, totals[:, layout.MASS], node.criterion).mean())  # type: ignore[arg-type, attr-defined]
     lower, upper = (node.limits[0], between), (between, node.limits[1])
     limits = (lower, upper)[:: int(direction)] if direction else (node.limits, node.limits)
-    rows = totals[:, COUNT].astype(np.int64).tolist()
+    rows = totals[:, layout.COUNT].astype(np.int64).tolist()
     left, right = (
         node._replace(start=start, rows=rows[side], depth=node.depth + 1, mean=float(means[side]), limits=limits[side])
         for side, start in enumerate((node.start, node.start + rows[0]))

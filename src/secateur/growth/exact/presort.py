@@ -8,20 +8,8 @@ import numpy as np
 from secateur.data import schema
 from secateur.errors import InputError
 from secateur.growth.workers import Workers
+from secateur.kernels import layout
 from secateur.kernels.jit import Floats, Ints, read_only
-from secateur.kernels.layout import (
-    CATEGORY,
-    COUNTED,
-    DIRECTION,
-    DISTINCT,
-    FIRST_BIN,
-    KIND,
-    MANY_LEVELS,
-    N_BINS,
-    SLOT,
-    TIED,
-    Search,
-)
 from secateur.kernels.sort import DIGIT, DIGITS, SLOT_BITS, number_values, sort_column
 from secateur.tasks.sample import Sample
 
@@ -44,10 +32,10 @@ class Presorted:
 def lay_out(kinds: list[int], bins: list[int], directions: list[int], classes: int) -> Ints:
     """The table of columns, from each one's kind and number of bins (0 if it is sorted)."""
     columns = np.zeros((len(kinds), 5), np.int64)
-    columns[:, KIND], columns[:, N_BINS], columns[:, DIRECTION] = kinds, bins, directions
-    counted = columns[:, KIND] >= COUNTED
-    columns[:, SLOT] = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
-    columns[:, FIRST_BIN] = np.cumsum(bins) - bins
+    columns[:, layout.KIND], columns[:, layout.N_BINS], columns[:, layout.DIRECTION] = kinds, bins, directions
+    counted = columns[:, layout.KIND] >= layout.COUNTED
+    columns[:, layout.SLOT] = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
+    columns[:, layout.FIRST_BIN] = np.cumsum(bins) - bins
     if sum(bins) * classes > MAX_BINS:
         raise InputError(
             f"The columns have {sum(bins):,} levels in all and the target {classes} classes; their product is limited "
@@ -56,14 +44,14 @@ def lay_out(kinds: list[int], bins: list[int], directions: list[int], classes: i
     return columns
 
 
-def new_search(columns: Ints, classes: int) -> Search:
+def new_search(columns: Ints, classes: int) -> layout.Search:
     """Working space for one thread."""
-    total, widest = int(columns[:, N_BINS].sum()), int(columns[:, N_BINS].max()) * classes + 1
+    total, widest = int(columns[:, layout.N_BINS].sum()), int(columns[:, layout.N_BINS].max()) * classes + 1
     # Four numbers are added in one instruction, which is slower when they straddle two cache lines.
     space = np.zeros(4 * total * classes + 4)
-    return Search(
+    return layout.Search(
         columns=columns,
-        lane_bins=columns[columns[:, KIND] >= COUNTED, FIRST_BIN].copy(),
+        lane_bins=columns[columns[:, layout.KIND] >= layout.COUNTED, layout.FIRST_BIN].copy(),
         bins=space[-space.ctypes.data % 32 // 8 :],
         seen=np.zeros(widest // 32 + 1, np.int64),
         occupied=np.empty(widest, np.int32),
@@ -102,16 +90,16 @@ def presort(sample: Sample, directions: list[int], classes: int, workers: Worker
             size = len(column.levels)
             own = np.fmin(values, size, out=codes[index], casting="unsafe")
             many = size > schema.MANY_LEVELS and np.count_nonzero(np.bincount(own)[:size]) > schema.MANY_LEVELS
-            return MANY_LEVELS if many else CATEGORY, np.zeros(size + 1, np.int64)
+            return layout.MANY_LEVELS if many else layout.CATEGORY, np.zeros(size + 1, np.int64)
         if (counted := _count_values(values, most_values, codes[index])) is not None:
-            return COUNTED, counted
+            return layout.COUNTED, counted
         if not hasattr(local, "space"):
             local.space = *np.empty((2, n), np.int64), np.empty((DIGITS, DIGIT + 1), np.int32)
         distinct = sort_column(values.view(np.int64), entries[index], *local.space)
-        return DISTINCT if distinct else TIED, np.empty(0, np.int64)
+        return layout.DISTINCT if distinct else layout.TIED, np.empty(0, np.int64)
 
     kinds, examples = zip(*workers.map(prepare, range(len(sample.schema))), strict=True)
     columns = lay_out(list(kinds), [len(rows) for rows in examples], directions, classes)
-    is_sorted = columns[:, KIND] < COUNTED
-    columns[is_sorted, SLOT] = np.flatnonzero(is_sorted)
+    is_sorted = columns[:, layout.KIND] < layout.COUNTED
+    columns[is_sorted, layout.SLOT] = np.flatnonzero(is_sorted)
     return Presorted(columns, entries, codes, np.concatenate(examples))
