@@ -75,7 +75,7 @@ def test_pictures_and_the_report(fit, tmp_path, arguments, mark):
         ("--to png -o tree", "does not suit png"),
         ("--to dot --dialect mysql", "--dialect does not apply to dot"),
         ("--to sql --output probabilty", "Did you mean 'probability'"),
-        ("--to sql --rename age", "COLUMN=NAME"),
+        ("--to sql --rename age", "as in --rename age=AGE_YEARS"),
         ("-o nowhere/tree.sql", "no folder"),
         ("--to sql -o model.json", "also an input"),
         ("-o link.csv", "also an input"),

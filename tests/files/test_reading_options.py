@@ -5,7 +5,7 @@ import sys
 import cyclopts
 import pytest
 
-from secateur.cli.reading import Reading
+from secateur.cli.reading import TableOptions
 from secateur.errors import InputError
 
 
@@ -13,7 +13,7 @@ def test_the_options_reach_the_reader():
     app = cyclopts.App()
 
     @app.default
-    def command(*, reading: Reading | None = None): ...
+    def command(*, reading: TableOptions | None = None): ...
 
     words = "--kind a=category --kind b=number --missing=-999 --missing x --decimal comma --separator pipe"
     reading = app.parse_args(words.split())[1].arguments["reading"]
@@ -24,7 +24,7 @@ def test_the_options_reach_the_reader():
 
 def test_a_kind_needs_its_column():
     with pytest.raises(InputError, match="branch=category"):
-        Reading(kind=("category",)).open("-", [])
+        TableOptions(kind=("category",)).open("-", [])
 
 
 def test_the_options_load_no_heavy_library():

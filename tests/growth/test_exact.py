@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
+from secateur.kernels.layout import FAR_ROWS
 from secateur.measure.checks import check_tree
 from secateur.tree.conditions import split_at
 from tests.naive.splits import best_split, impurity_of
@@ -168,3 +169,11 @@ def test_many_levels_win_when_they_carry_the_signal(classes):
     tree = sc.fit(frame, sc.Classification("y") if classes > 1 else sc.Regression("y"), select="cv").tree
     assert split_at(tree.structure, 0).questions[0].column.name == "code"
     assert np.mean(np.round(tree.predict(frame)) == level % max(classes, 2)) > 0.99
+
+
+@pytest.mark.parametrize("ties", [False, True])
+def test_a_node_large_enough_to_prefetch_finds_a_planted_step(ties):
+    x = np.random.default_rng(0).random(3 * FAR_ROWS)
+    x = x.round(5) if ties else x
+    tree = grow({"x": x, "y": (x > 0.4) + 2.0 * (x > 0.9)}, sc.Regression("y"))
+    assert sorted(tree.nodes().n[tree.is_leaf]) == sorted(np.bincount(np.digitize(x, [0.4, 0.9], right=True)))
