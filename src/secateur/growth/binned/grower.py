@@ -43,10 +43,13 @@ def branch_rows_for(rows: int, parts: int) -> int:
 
 def refuse_unsupported(growth: Growth) -> None:
     """Refuse the settings that need more of a node than its histograms."""
-    if growth.missing == "surrogates" or growth.competitors:
-        asked = option("competitors") if growth.competitors else either('missing="surrogates"', "--surrogates")
-        in_memory = either("use sc.fit", "fit without --out-of-core and --scheduler")
+    in_memory = either("use sc.fit", "fit without --out-of-core and --scheduler")
+    if growth.missing == "surrogates":
+        asked = either('missing="surrogates"', "--surrogates")
         raise InputError(f"{asked} is not supported on partitioned rows. Leave it out, or {in_memory}.")
+    if growth.competitors:
+        asked = either("competitors", "--competitors")
+        raise InputError(f"{asked} are not supported on partitioned rows. Leave them out, or {in_memory}.")
 
 
 def _batches(items: list[Item], size: int) -> Iterator[list[Item]]:
