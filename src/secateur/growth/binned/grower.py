@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from secateur.data.schema import Schema
-from secateur.errors import InputError, either, option
+from secateur.errors import InputError, either
 from secateur.growth.assemble import arrange_splits, joined, make_tree
 from secateur.growth.binned.branches import bundled, finish, gather_bundles
 from secateur.growth.binned.histograms import add_histograms, find_splits, histogram_bytes, sum_histograms
