@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from secateur.fitted import Fit
 from secateur.formatting import count, count_leaves, listed, plain, quote, significant, whole
-from secateur.growth.settings import Growth
+from secateur.growth.settings import SETTINGS, Growth
 from secateur.kernels.sums import ROWS
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
@@ -82,19 +82,11 @@ def _intervals(tree: Tree) -> list[str]:
 
 def _growth(tree: Tree, growth: Growth) -> list[str]:
     view = view_of(tree)
-    depth = "no limit on depth" if growth.max_depth is None else f"a depth of at most {whole(growth.max_depth)}"
-    learnt = "sent to the side of each split that fitted them better"
-    said = [
-        f"Splits were chosen to reduce {view.criterion(growth.criterion)}, with at least "
-        f"{count(growth.min_samples_split, 'row')} in a node to be split, at least {whole(growth.min_samples_leaf)} "
-        f"in a leaf, and {depth}.",
-        f"Any missing values were {learnt if growth.missing == 'learn' else 'routed by surrogate splits'}.",
-    ]
-    signs = {name: "fall" if sign > 0 else "rise" for name, sign in (growth.monotone or {}).items() if sign}
-    if signs:
-        limits = listed([f"never to {way} as {quote(name)} increases" for name, way in signs.items()])
-        said.append(f"{view.constrained} was constrained {limits}.")
-    return said
+    criterion = view.criterion(growth.criterion)
+    values = [(declared, getattr(growth, entry.name)) for entry, declared in SETTINGS]
+    *limits, last = filter(None, (declared.clause(value) for declared, value in values))
+    sentences = filter(None, (declared.sentence(value, view.constrained) for declared, value in values))
+    return [f"Splits were chosen to reduce {criterion}, with {', '.join(limits)}, and {last}.", *sentences]
 
 
 def _design(fit: Fit) -> list[str]:
