@@ -8,7 +8,7 @@ import numpy as np
 
 from secateur.data.provenance import Design, Groups, Provenance
 from secateur.data.table import Table
-from secateur.errors import InputError, SecateurWarning, suggestion
+from secateur.errors import InputError, SecateurWarning, either, option, suggestion
 from secateur.fitted import Fit
 from secateur.kernels.sums import ROWS
 from secateur.measure.tree import Tree
@@ -16,10 +16,11 @@ from secateur.notes import Note
 from secateur.pruning.columns import first_step_without
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
+from secateur.selection.eligibility import require_certifiable
 from secateur.selection.holdout import hold_out
-from secateur.selection.new_rows import validation_sample
+from secateur.selection.new_rows import validation_rows
 from secateur.selection.settings import Holdout
-from secateur.selection.validation import require_certifiable
+from secateur.tasks.base import Outcome
 
 TASK_OPTIONS: tuple[str, ...] = ("bounds", "loss_cap", "target")
 DESIGN_OPTIONS = ("groups", "weights", "weight_kind", "weight_cap", "row_id")
@@ -70,37 +71,45 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
         if unknown[0] in ("alpha", "cp", "max_leaves"):
             nearest = f"Take that subtree first, and certify it: path.at({unknown[0]}=...)."
         raise InputError(f"certify has no option {unknown[0]!r}. {nearest}")
-    request, fit, table = Holdout(**options), Fit.of(model), Table(data)
-    if request.method == "none":
-        raise InputError('certify cannot use method="none". Use "tight" or "hoeffding".')
     stands = not isinstance(model, PruningPath)
-    if request.preselected and not stands:
-        raise InputError("A path (--choose) has no chosen tree. Leave out preselected.")
-    if stands and request.budget is not None and request.method == "tight":
-        raise InputError("A budget is for choosing among subtrees. Leave it out, or certify the path (--choose).")
-    request = replace(request, preselected=stands)
+    request = _checked(Holdout(**options), stands)
+    fit = Fit.of(model)
+    table = Table(data)
     fit, shortened = _within_columns(fit, table) if stands else (fit, [])
-    path, fixed = _path_through(fit) if stands else (fit.path, None)
+    path = _path_through(fit) if stands else fit.path
     maximal = _redeclare(path.maximal, declared)
     used = fit.tree.provenance if stands else _barred_from_choosing(maximal, request)
-    design, outcome = _redesign(used.design, sampling, table), maximal.require_sums()[0]
-    if (target := getattr(outcome.task, "target", None)) is not None and str(target) not in table.keys:
-        raise InputError(f"These rows have no column {target!r}. Name the target's column with target (--target).")
-    if outcome.loss_bound is None and getattr(outcome.task, "loss_cap", None) == "auto":
-        raise InputError(
-            "A cap can be derived only from training rows, in a fit with a hold-out. Give loss_cap a number."
-        )
-    require_certifiable(outcome.task, design, request)
-    held, notes = validation_sample(replace(path, maximal=maximal), table.frame, design, used)
+    design = _redesign(used.design, sampling, table)
+    _require_loss(maximal.require_sums()[0], table)
+    require_certifiable(maximal.require_sums()[0].task, design, request)
+    held = validation_rows(replace(path, maximal=maximal), table.frame, design, used)
     path = replace(path, maximal=replace(maximal, provenance=_with_units(maximal.provenance, held.design)))
-    path, tree, selection, certificate = hold_out(path, held, request, True, fixed)
-    if stands and certificate is not None:
-        tree = replace(tree, provenance=_with_units(used, held.design), remark=fit.tree.remark)
-        certificate = replace(certificate, tree=tree)
-        reason = Note("as_it_stands")
-        selection = replace(selection, reason=reason)
-    notes = [*fit.remarks, *shortened, *notes]
-    return replace(fit, path=path, tree=tree, selection=selection, assessment=certificate, remarks=tuple(notes))
+    fixed = replace(fit.tree, provenance=_with_units(used, held.design)) if stands else None
+    choice = hold_out(path, held, request, True, fixed, Note("as_it_stands") if stands else None)
+    return Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
+
+
+def _checked(request: Holdout, stands: bool) -> Holdout:
+    """The request for a tree as it `stands`, or for a choice from a path, if its options suit that."""
+    if request.method == "none":
+        raise InputError(f"certify cannot use {option('method', 'none')}. Use 'tight' or 'hoeffding'.")
+    if request.preselected and not stands:
+        raise InputError(f"A path has no chosen tree. Leave out {option('preselected')}.")
+    if stands and request.budget is not None and request.method == "tight":
+        remedy = either("certify the path", "certify the path with --choose")
+        raise InputError(f"A budget is for choosing among subtrees. Leave it out, or {remedy}.")
+    return replace(request, preselected=stands)
+
+
+def _require_loss(outcome: Outcome, table: Table) -> None:
+    """Refuse rows without the target, or a cap that is yet to be derived."""
+    if str(target := outcome.task.columns[0]) not in table.keys:
+        raise InputError(f"These rows have no column {target!r}. Name the target's column with {option('target')}.")
+    if outcome.loss_bound is None and outcome.task.derives_cap:
+        raise InputError(
+            "A cap can be derived only from training rows, in a fit with a hold-out. "
+            f"Give {option('loss_cap')} a number."
+        )
 
 
 def _within_columns(fit: Fit, table: Table) -> tuple[Fit, list[Note]]:
@@ -142,7 +151,8 @@ def _redesign(fitted: Design, sampling: dict[str, Any], table: Table) -> Design:
     if sampling.get("groups") is False:
         if fitted.groups is not None and not fitted.found:
             raise InputError(
-                f"The tree was fitted with groups={fitted.groups!r}, so its rows come in groups. Leave groups out."
+                f"The tree was fitted with {option('groups', fitted.groups)}, so its rows come in groups. "
+                f"Leave {option('groups')} out."
             )
         fitted = replace(fitted, groups=None, found=False, independent=True)
         sampling = sampling | {"groups": None}
@@ -150,8 +160,8 @@ def _redesign(fitted: Design, sampling: dict[str, Any], table: Table) -> Design:
         known = getattr(fitted, role)
         if known is not None and str(known) in table.keys and str(sampling.get(role, known)) != str(known):
             raise InputError(
-                f"The tree was fitted with {role}={known!r}, and only that column can show whether these rows are "
-                f"independent of it. Leave {role} out."
+                f"The tree was fitted with {option(role, known)}, and only that column can show whether these rows are "
+                f"independent of it. Leave {option(role)} out."
             )
     if sampling.get("weight_kind", "importance") != "importance":
         sampling = {"weight_cap": None, **sampling}
@@ -165,16 +175,16 @@ def _with_units(provenance: Provenance, design: Design) -> Provenance:
     return replace(provenance, design=replace(provenance.design, groups=design.groups, found=design.found))
 
 
-def _path_through(fit: Fit) -> tuple[PruningPath, int]:
-    """Subtrees to compare a fit's tree with, and its place among them: the path, or else it and its own prunings."""
-    if (step := fit.step) is not None:
-        return fit.path, step
+def _path_through(fit: Fit) -> PruningPath:
+    """Subtrees to compare a fit's tree with: the path, or else it and its own prunings."""
+    if fit.step is not None:
+        return fit.path
     tree = fit.tree
     own = PruningPath.of(tree)
     if own.n_leaves[0] == tree.n_leaves:
-        return own, 0
+        return own
     # Its splits that gain nothing are gone from the first subtree, so it goes in front, at the same alpha.
-    return PruningPath(tree, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas)), 0
+    return PruningPath(tree, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas))
 
 
 def _redeclare(tree: Tree, declared: dict[str, Any]) -> Tree:

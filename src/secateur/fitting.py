@@ -1,68 +1,28 @@
 """The main job: from a table to a pruned tree, its pruning table and a guarantee."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
-
 from secateur.checks import check_whole
-from secateur.data.provenance import Design, Digest, Groups, Provenance
+from secateur.data.provenance import Design, Groups, Provenance
 from secateur.data.table import Table
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError
 from secateur.fitted import Fit
-from secateur.growth.exact.grower import Grower
 from secateur.growth.settings import Growth
-from secateur.growth.workers import Progress, Workers, start_workers
-from secateur.kernels.jit import Ints
-from secateur.measure.tree import Tree
-from secateur.notes import Note
-from secateur.pruning.columns import ranked_columns
+from secateur.growth.workers import Progress, start_workers
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import cross_validate
-from secateur.selection.holdout import derive_cap, hold_out, will_certify
-from secateur.selection.new_rows import validation_sample
-from secateur.selection.settings import CrossValidation, Holdout, Selection
-from secateur.selection.splitting import given_folds, number_units, random_folds, split_off
-from secateur.selection.validation import count_units, unbounded, untreatable
+from secateur.selection.holdout import Choice, hold_out, with_derived_cap
+from secateur.selection.in_memory import TableRows
+from secateur.selection.plan import Select, folds_column, make_plan
+from secateur.selection.rows import DividedRows, Rows
+from secateur.selection.splitting import given_folds
 from secateur.tasks.base import Task
-from secateur.tasks.means import MeanOutcome
-from secateur.tasks.sample import Sample, training_sample
-from secateur.tasks.units import sketched, with_units
+from secateur.tasks.sample import training_sample
+from secateur.tasks.units import with_units
 
-Select = str | CrossValidation | Holdout | None
-AUTO_UNITS = 2000
-
-
-def resolve_select(
-    select: Select, task: Task, design: Design, units: Callable[[], int]
-) -> tuple[CrossValidation | Holdout | None, Note | None]:
-    """The way of choosing that `select` stands for, and for "auto" the reason and how to get the other."""
-    if select is None or isinstance(select, CrossValidation | Holdout):
-        return select, None
-    named: dict[str, CrossValidation | Holdout | None] = {
-        "holdout": Holdout(),
-        "cv": CrossValidation(),
-        "1se": CrossValidation(rule="1se"),
-        "none": None,
-    }
-    check_choice("select", select, ("auto", *named))
-    if select != "auto":
-        return named[select], None
-    count, noun = (
-        units(),
-        "groups" if design.groups else "observations" if design.weight_kind == "frequency" else "rows",
-    )
-    if count < 2:
-        return None, None
-    if reason := unbounded(task) or untreatable(task, design):
-        return CrossValidation(), Note("cross_validated", because=reason)
-    if count < AUTO_UNITS:
-        return CrossValidation(), Note(
-            "cross_validated", because=Note("few_units", units=count, noun=noun, least=AUTO_UNITS)
-        )
-    return Holdout(), Note("held_out", units=count, noun=noun)
+__all__ = ["Select", "check_settings", "fit", "fit_rows", "no_progress"]
 
 
 def fit(
@@ -103,77 +63,61 @@ def fit(
     >>> fit(frame, sc.Regression("y"), growth=sc.Growth(2, 1), select=None).path.n_leaves.tolist()
     [4, 1]
     """
-    growth = Growth() if growth is None else growth
-    if not isinstance(growth, Growth):
+    growth = check_settings(task, growth, seed)
+    progress = progress or no_progress
+    table = Table(data)
+    design = Design.asked(weights, weight_kind, weight_cap, groups, row_id)
+    column = folds_column(select)
+    sample, notes = training_sample(table, task, design, features, categorical, column, exclude)
+    sample, copying = with_units(sample)
+    folds = None if column is None else given_folds(table, column, sample)
+    with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
+        rows = TableRows(sample, task, sample.design, sample.responses, notes + copying, folds, workers, progress)
+        return fit_rows(rows, task, growth, select, seed, progress)
+
+
+def fit_rows(rows: Rows, task: Task, growth: Growth, select: Select, seed: int, progress: Progress) -> Fit:
+    """The steps of every fit, wherever its rows are."""
+    plan = make_plan(select, task, rows)
+    division = plan.division(task, int(seed))
+    divided = rows.divide(division, growth)
+    path = _grow_path(rows, divided)
+    notes = [*rows.notes, *divided.notes]
+
+    selection = None
+    if plan.cross_validation is not None:
+        selection = cross_validate(divided.out_of_fold(path), plan.cross_validation.rule, plan.reason)
+    if plan.holdout is None:
+        choice = Choice(path, path[0 if selection is None else selection.step], selection)
+    else:
+        held = divided.held_out(path) if division.share else divided.new_rows(path, plan.holdout.data)
+        notes += held.notes
+        if division.trial_share:
+            path = with_derived_cap(path, divided.trial(path.maximal))
+        progress("Validating", 0)
+        fixed = None if selection is None else path[selection.step]
+        choice = hold_out(path, held, plan.holdout, plan.certifying, fixed, plan.reason)
+    return Fit(*choice, growth=growth, seed=int(seed), remarks=tuple(notes))
+
+
+def _grow_path(rows: Rows, divided: DividedRows) -> PruningPath:
+    """The path of the maximal tree, which remembers the rows that cannot validate it later."""
+    path = PruningPath.of(divided.grow())
+    provenance = Provenance(rows.design)
+    for fingerprint in divided.fingerprints(path):
+        provenance = provenance.including(*fingerprint)
+    return replace(path, maximal=replace(path.maximal, provenance=provenance, responses=rows.responses))
+
+
+def check_settings(task: Task, growth: Growth | None, seed: int) -> Growth:
+    """Refuse settings of the wrong kind before any row is read, and give the growth settings in force."""
+    if not isinstance(task, Task):
+        raise InputError(f"The task cannot be {task!r}. Give one such as sc.Classification(target).")
+    if not isinstance(growth, Growth | None):
         raise InputError(f"growth cannot be {growth!r}. Give sc.Growth(...).")
     check_whole("seed", seed, 0, 2**63)
-    table, design = Table(data), Design.asked(weights, weight_kind, weight_cap, groups, row_id)
-    folds = select.folds if isinstance(select, CrossValidation) and isinstance(select.folds, str) else None
-    sample, notes = training_sample(table, task, design, features, categorical, folds, exclude)
-    sample, copying = with_units(sample)
-    plan, reason = resolve_select(select, task, sample.design, partial(count_units, sample))
-    with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
-        job = _Job(task, growth, np.random.default_rng(seed), workers, progress or (lambda stage, done: None))
-        if isinstance(plan, Holdout):
-            result = job.by_holdout(sample, plan)
-        else:
-            given = None if folds is None else given_folds(table, folds, sample)
-            path, selection = job.grow_path(sample, plan, given)
-            result = Fit(path, path[0 if selection is None else selection.step], selection)
-    if result.selection is not None and reason:
-        result = replace(result, selection=replace(result.selection, reason=reason))
-    return replace(result, growth=growth, seed=int(seed), remarks=(*notes, *copying, *result.remarks))
+    return Growth() if growth is None else growth
 
 
-def _digest(sample: Sample, tree: Tree) -> Digest:
-    """A digest on the columns that the tree asks about first, which any rows offered to it must have."""
-    return sample.digest(tree.require_rules().column[:64].tolist())
-
-
-class _Job:
-    def __init__(
-        self, task: Task, growth: Growth, random: np.random.Generator, workers: Workers, progress: Progress
-    ) -> None:
-        self.task, self.growth, self.random, self.workers, self.progress = task, growth, random, workers, progress
-
-    def grow_path(
-        self, sample: Sample, plan: CrossValidation | None, folds: Ints | None = None
-    ) -> tuple[PruningPath, Selection | None]:
-        assignments = [] if plan is None else [lambda: folds] if folds is not None else self._shuffles(sample, plan)
-        self.progress("Sorting", 0)
-        grower = Grower(sample, self.task.outcome(sample.response), self.growth, self.workers)
-        tree = grower.grow(self.workers, last=plan is None, report=partial(self.progress, "Growing"))
-        path = PruningPath.of(tree)
-        digest = _digest(sketched(sample, ranked_columns(path)), tree)
-        provenance = Provenance(sample.design).including(digest, sample.named_groups, sample.ids)
-        path = replace(path, maximal=replace(tree, provenance=provenance, responses=sample.responses))
-        if plan is None:
-            return path, None
-        report = partial(self.progress, "Cross-validating")
-        return path, cross_validate(grower, path, assignments, plan.rule, self.workers, report)
-
-    def _shuffles(self, sample: Sample, plan: CrossValidation) -> list[Callable[[], Ints]]:
-        units = number_units(sample)
-        if not units.any():
-            raise InputError("Cross-validation needs at least two rows or groups. Use select=None for the path alone.")
-        return [partial(random_folds, units, int(plan.folds), self.random)] * plan.repeats
-
-    def by_holdout(self, sample: Sample, plan: Holdout) -> Fit:
-        certifying, reason = will_certify(self.task, sample.design, plan)
-        training, held = split_off(sample, plan.share, self.random) if plan.data is None else (sample, None)
-        path, inner = self.grow_path(training, CrossValidation() if plan.preselected else None)
-        tree, notes = path.maximal, list[Note]()
-        if held is None:
-            held, notes = validation_sample(path, plan.data, sample.design, tree.provenance)
-        else:
-            held = sketched(held.once(), ranked_columns(path))
-            # The whole table holds the training rows, so it too must be refused as validation rows later.
-            tree = replace(tree, provenance=tree.provenance.including(_digest(sample, tree), None, None))
-        if certifying and isinstance(tree.outcome, MeanOutcome) and getattr(self.task, "loss_cap", None) == "auto":
-            grown, unseen = split_off(training, plan.share, self.random)
-            trial = Grower(grown, tree.outcome, self.growth, self.workers).grow(self.workers, last=True)
-            tree = replace(tree, outcome=replace(tree.outcome, cap=derive_cap(trial, unseen)))
-        self.progress("Validating", 0)
-        fixed = None if inner is None else inner.step
-        path, chosen, selection, certificate = hold_out(replace(path, maximal=tree), held, plan, certifying, fixed)
-        return Fit(path, chosen, replace(selection, reason=reason), certificate, remarks=tuple(notes))
+def no_progress(stage: str, done: float) -> None:
+    """Report progress to nobody."""

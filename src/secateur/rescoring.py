@@ -9,18 +9,18 @@ import numpy as np
 from secateur.data.cells import UNSEEN
 from secateur.data.schema import find_labels
 from secateur.data.table import Table
-from secateur.errors import InputError, SecateurWarning
+from secateur.errors import InputError, SecateurWarning, option
 from secateur.fitted import Fit
 from secateur.formatting import count
 from secateur.kernels.layout import COMPETITOR, PRIMARY
 from secateur.kernels.sums import ROWS
 from secateur.measure.statistics import Statistics, measure
 from secateur.measure.tree import Tree
-from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath, node_risks, split_gains
+from secateur.selection.leakage import training_fingerprint
 from secateur.tasks.base import Outcome, Task
 from secateur.tasks.sample import Sample, new_sample, read_response
-from secateur.tasks.units import sketched, with_new_units
+from secateur.tasks.units import with_new_units
 from secateur.tree.structure import Structure
 
 
@@ -52,7 +52,7 @@ def pruning_path(
     if data is not None:
         return PruningPath.of(_recounted(maximal, task, Table(data, maximal.columns), weights))
     if weights is not None:
-        raise InputError("weights names a column of `data`, which was not given. Give the data too.")
+        raise InputError(f"{option('weights')} names a column of the data, which was not given. Give the data too.")
     if task is not None:
         outcome = maximal.require_sums()[0].rescored(task, maximal.require_sums()[1])
         maximal = replace(maximal, heldout=None)
@@ -86,11 +86,12 @@ def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None)
     tree.require_rules()
     task = task or tree.require_sums()[0].task
     outcome, sample = _read_rows(tree, task, table, weights)
-    response, leaves = sample.response, tree.structure.route(sample)
+    leaves = tree.structure.route(sample)
     sums = measure(tree.structure, outcome, sample, leaves, sums_only=True).sums
     reached = sums[:, ROWS] > 0
     children = np.bincount(tree.parent[1:], reached[1:], tree.n_nodes)
-    kept, splits = reached & (children != 1), children == 2
+    kept = reached & (children != 1)
+    splits = children == 2
     if removed := int((~tree.is_leaf & ~splits).sum()):
         message = f"Removed {count(removed, 'split')} that these rows do not reach, or that send them all one way."
         warnings.warn(message, SecateurWarning, stacklevel=3)
@@ -99,15 +100,15 @@ def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None)
     while (passing := ~np.append(kept, True)[above]).any():
         above = np.where(passing, above[above], above)
     number = np.append(np.cumsum(kept) - 1, -1).astype(np.int32)
-    parent, sums, rules = number[above[:-1][kept]], sums[kept], tree.require_rules().pruned(splits, kept)
+    parent = number[above[:-1][kept]]
+    sums = sums[kept]
+    rules = tree.require_rules().pruned(splits, kept)
     rules = rules.select(np.flatnonzero(rules.role != COMPETITOR))
     gains = np.maximum(split_gains(parent, outcome.impurity(sums)), 0)
     rules = replace(rules, score=np.where(rules.role == PRIMARY, gains[rules.node], rules.score))
     structure = Structure(parent, tree.schema, rules)
-    training = Statistics(sums, lifetables=outcome.lifetables(number[leaves], response))
+    training = Statistics(sums, lifetables=outcome.lifetables(number[leaves], sample.response))
     recounted = Tree(structure, outcome.risk(sums), outcome, training)
-    sample = sketched(sample, ranked_columns(PruningPath.of(recounted)))
-    digest = sample.digest(dict.fromkeys(rules.column[:64].tolist()))
-    used = replace(tree.provenance, design=sample.design)
-    provenance = used.including(digest, sample.named_groups, sample.ids)
+    fingerprint = training_fingerprint(PruningPath.of(recounted), sample)
+    provenance = replace(tree.provenance, design=sample.design).including(*fingerprint)
     return replace(recounted, provenance=provenance, min_rows=tree.min_rows, responses=tree.responses)

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 from dask.task_spec import Task, TaskRef
@@ -17,6 +17,7 @@ from distributed import KilledWorker, as_completed
 from secateur.errors import SecateurError
 
 FAN_IN = 4
+Result = TypeVar("Result")
 Work = Callable[..., Any]
 Report = Callable[[float], None]
 
@@ -125,6 +126,11 @@ class Partitions:
     def reduce(self, combine: Work) -> Any:
         """All the values combined, on the driver."""
         return self.combined(combine).collect()[0]
+
+    def summarise(self, work: Callable[..., Result], combine: Callable[[list[Result]], Result]) -> Result:
+        """`work` on each value, and the results combined on the driver."""
+        result: Result = self.map(work).reduce(combine)
+        return result
 
     def map_reduce(self, gather: Work, combine: Work, finishers: Sequence[Work]) -> list[Any]:
         """One round, as `secateur.growth.parts.MapReduce` describes it."""

@@ -14,6 +14,7 @@ from secateur.data.schema import LEVEL_KINDS, MAX_LEVELS, Column, Schema
 from secateur.data.table import Table
 from secateur.data.text.column import TextColumn, text_cells
 from secateur.data.text.kinds import may_be_figures, read_columns
+from secateur.selection.parts import each
 
 
 def _sample_texts(names: Sequence[str], frame: Any) -> list[Distinct]:
@@ -28,13 +29,9 @@ def _sample_texts(names: Sequence[str], frame: Any) -> list[Distinct]:
     return samples
 
 
-def _merge(parts: list[list[Distinct]]) -> list[Distinct]:
-    return [Distinct.merged(own) for own in zip(*parts, strict=True)]
-
-
 def learn_text_columns(parts: Partitions, names: Sequence[str]) -> tuple[Schema, dict[str, list[str]]]:
     """The kind and the conventions of those of `names` that hold text, by their distinct values; and notes."""
-    samples = zip(names, parts.map(partial(_sample_texts, names)).reduce(_merge), strict=True)
+    samples = zip(names, parts.summarise(partial(_sample_texts, names), partial(each, Distinct.merged)), strict=True)
     texts = {name: sample for name, sample in samples if len(sample.values)}
     columns = [
         TextColumn(name, text_cells(pa.array(sample.values)), lambda _: "one of its rows", weights=sample.counts)

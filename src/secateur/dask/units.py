@@ -128,7 +128,7 @@ def union(hashes: Sequence[Ints]) -> Ints:
 def held_weights(sample: Sample, uniform: Floats, share: float) -> Floats:
     """The weight of each row that is held out. Where weights are frequencies, the observations are what is split."""
     weights = sample.response.weights
-    if sample.design.weight_kind == "frequency" and sample.groups is None:
+    if sample.design.weight_kind == "frequency" and sample.groups is None and share < 1:
         from scipy.stats import binom  # slow to import
 
         return np.asarray(binom.isf(uniform, weights, share), np.float64)

@@ -42,16 +42,21 @@ class Statistics(Frozen):
 
 
 def measure(
-    structure: Structure, outcome: Outcome, sample: Sample, leaves: Ints | None = None, sums_only: bool = False
+    structure: Structure,
+    outcome: Outcome,
+    sample: Sample,
+    leaves: Ints | None = None,
+    sums_only: bool = False,
+    lifetables: bool = True,
 ) -> Statistics:
     """The statistics of a sample's rows, whether they grew the tree, were held out or are new.
 
     `leaves` saves routing rows whose leaves are known. With `sums_only`, which is all that pruning needs, a row may
-    be left out by a leaf of -1.
+    be left out by a leaf of -1. Held-out rows need no `lifetables`, which are never kept for them.
     """
     leaves = structure.route(sample) if leaves is None else leaves
     sums = outcome.node_sums(structure.parent, leaves, sample.response)
     if sums_only:
         return Statistics(sums)
     variance = node_variance(structure, outcome, leaves, sample) if needs_variance(sample) else None
-    return Statistics(sums, variance, outcome.lifetables(leaves, sample.response))
+    return Statistics(sums, variance, outcome.lifetables(leaves, sample.response) if lifetables else None)

@@ -21,7 +21,7 @@ from secateur.present.diagram import PALETTE, SMALLEST_RATIO, format_values
 from secateur.present.path_table import rows_to_show
 from secateur.present.wording import loss_name, percent, risk_unit, role, shorten, upper_first
 from secateur.pruning.path import PruningPath
-from secateur.selection.evidence import smallest_within
+from secateur.selection.losses import smallest_within
 
 Model = Fit | PruningPath | Tree
 MAX_POINTS, MARKED_POINTS, COST_LINES, CURVE_POINTS, MAX_COLUMNS = 400, 40, 7, 1000, 20

@@ -2,97 +2,85 @@
 
 import numpy as np
 
-from secateur.data.provenance import Design
-from secateur.errors import InputError
-from secateur.kernels.jit import Floats
+from secateur.kernels.jit import Flags, Floats
+from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
 from secateur.selection.bounds import clopper_pearson
-from secateur.selection.certificate import Certificate
-from secateur.selection.evidence import smallest_within
+from secateur.selection.certificate import Certificate, estimate_rows_needed
+from secateur.selection.eligibility import require_certifiable, treatment_of
 from secateur.selection.guarantees import Guarantees, HoeffdingGuarantees, Measured, TightGuarantees, budget_shares
+from secateur.selection.losses import smallest_within
+from secateur.selection.rows import HeldRows
 from secateur.selection.settings import RATES, Holdout
-from secateur.selection.validation import Validation, require_certifiable, treatment_of
-from secateur.tasks.base import Outcome
-from secateur.tasks.classification import ClassOutcome
+from secateur.tasks.base import ErrorRates
 
 
-def assess(
-    path: PruningPath,
-    validation: Validation,
-    request: Holdout,
-    design: Design,
-    totals: Floats | None,
-    fixed: int | None,
-) -> tuple[Certificate, Floats]:
-    """The certificate of the subtree that `request` chooses, or of the `fixed` one, and every standard error.
+class Assessment:
+    """Every subtree's bounds on held-out rows, and the `step` that the request chooses unless one is `fixed`."""
 
-    `totals` is each class's weight in the validation sample.
-    """
-    outcome = path.maximal.require_sums()[0]
-    require_certifiable(outcome.task, design, request)
-    positive = _positive_class(outcome, request)
-    measured = Measured.of(path, validation, design, totals)
-    found, rates = _guarantees(measured, request, fixed, positive)
-    if fixed is not None:
-        step = fixed
-    elif request.targets:
-        step = _meet_targets(request.targets, {"max_risk": found.risk_bounds, **rates}, found, measured.risks)
-    else:
-        step = smallest_within(found.ranking)
-    capped = None if getattr(outcome, "cap", None) is None else validation.capped(step)
-    false_negative, false_positive = (float(rates[name][step]) if name in rates else None for name in RATES)
-    certificate = Certificate(
-        tree=path[step],
-        step=step,
-        validation_risks=measured.risks,
-        risk_bounds=found.risk_bounds,
-        regret_bound=found.regret_bound(step),
-        confidence=found.confidence,
-        n=int(measured.n),
-        method=request.method,
-        inequality=found.inequality,
-        treatment=treatment_of(design),
-        loss=outcome.loss_name,
-        loss_bound=measured.ceiling,
-        priors=bool(getattr(outcome.task, "priors", None)),
-        capped_share=None if capped is None else float(capped[0] / capped[1]),
-        targets={name: float(limit) for name, limit in request.targets.items()},
-        positive=None if positive is None else path.maximal.classes[positive],
-        false_negative_bound=false_negative,
-        false_positive_bound=false_positive,
-    )
-    return certificate, measured.errors
+    def __init__(self, path: PruningPath, held: HeldRows, request: Holdout, fixed: int | None) -> None:
+        outcome, sums = path.maximal.require_sums()
+        require_certifiable(outcome.task, held.design, request)
+        self.request = request
+        self.errors = outcome.error_rates(sums, request.positive) if request.asks_rates else None
+        self.measured = Measured(path, held)
+        self.bounds, self.rates = _guarantees(self.measured, request, fixed, self.errors)
+        if fixed is not None:
+            self.step = fixed
+        elif request.targets:
+            limits = {"max_risk": self.bounds.risk_bounds, **self.rates}
+            self.step = _meet_targets(request.targets, limits, self.bounds, self.measured.risks)
+        else:
+            self.step = smallest_within(self.bounds.ranking)
 
-
-def _positive_class(outcome: Outcome, request: Holdout) -> int | None:
-    """The place of the class whose error rates are asked for, if any are."""
-    if not (request.asks_rates and isinstance(outcome, ClassOutcome)):
-        return None
-    if request.positive is not None:
-        return outcome.place_of(request.positive, "The targets")
-    if len(outcome.classes) != 2:
-        raise InputError(f"Say which of {list(outcome.classes[:12])} is the positive class, with `positive`.")
-    return 1
+    def certificate(self, tree: Tree, shown: Flags) -> Certificate:
+        """The certificate of the chosen tree, with the figures of those subtrees that may be `shown`."""
+        measured = self.measured
+        step = self.step
+        outcome = tree.require_sums()[0]
+        regret = self.bounds.regret_bound(step)
+        false_negative, false_positive = (float(self.rates[x][step]) if x in self.rates else None for x in RATES)
+        return Certificate(
+            tree=tree,
+            step=step,
+            validation_risks=np.where(shown, measured.risks, np.nan),
+            risk_bounds=np.where(shown, self.bounds.risk_bounds, np.nan),
+            regret_bound=regret,
+            confidence=self.bounds.confidence,
+            n=int(measured.n),
+            method=self.request.method,
+            inequality=self.bounds.inequality,
+            treatment=treatment_of(measured.design),
+            loss=outcome.loss_name,
+            loss_bound=measured.ceiling,
+            priors=outcome.task.has_priors,
+            capped_share=None if outcome.cap is None else measured.losses.capped_share(step),
+            targets={name: float(limit) for name, limit in self.request.targets.items()},
+            positive=None if self.errors is None else tree.classes[self.errors.positive],
+            false_negative_bound=false_negative,
+            false_positive_bound=false_positive,
+            candidates=int(np.isfinite(self.bounds.risk_bounds).sum()),
+            rows_needed=estimate_rows_needed(measured.risks, step, regret, int(measured.n)),
+        )
 
 
 def _guarantees(
-    measured: Measured, request: Holdout, fixed: int | None, positive: int | None
+    measured: Measured, request: Holdout, fixed: int | None, errors: ErrorRates | None
 ) -> tuple[Guarantees, dict[str, Floats]]:
     """The bounds on risk and regret, and each subtree's bound on every error rate that has a target."""
     if request.method == "hoeffding":
         return HoeffdingGuarantees(measured, request), {}
-    path, asked = measured.path, [name for name in RATES if name in request.targets]
+    path = measured.path
+    rates = {name: np.full(len(path), np.nan) for name in RATES if name in request.targets}
     shares = budget_shares(path, request) if fixed is None else (np.arange(len(path)) == fixed).astype(np.float64)
-    found = TightGuarantees(measured, shares, request.confidence, claims=2 + len(asked))
-    rates = {name: np.full(len(path), np.nan) for name in asked}
-    if positive is not None:
+    found = TightGuarantees(measured, shares, request.confidence, claims=2 + len(rates))
+    if errors is not None:
         steps = np.flatnonzero(shares)
-        mistakes = measured.validation.mistakes(positive)
-        priors = getattr(path.maximal.outcome, "priors", None)
-        is_positive = np.arange(len(mistakes)) == positive
+        mistakes = measured.losses.mistakes(errors)
+        is_positive = np.arange(len(mistakes)) == errors.positive
         for name, among in zip(RATES, (is_positive, ~is_positive), strict=True):
-            if name in asked:
-                mix = None if priors is None else priors[among]
+            if name in rates:
+                mix = None if errors.priors is None else errors.priors[among]
                 rates[name][steps] = _rate_bounds(mistakes[among][:, steps], mistakes[among, -1], mix, found.eta[steps])
     return found, rates
 

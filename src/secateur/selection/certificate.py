@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
-import numpy as np
-
 from secateur.data.frozen import Frozen, FrozenDict
 from secateur.data.schema import Label
 from secateur.deferred import deferred
@@ -49,9 +47,6 @@ class Certificate(Frozen):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "targets", FrozenDict(self.targets))
-        if not np.isnan(self.validation_risks).any():
-            object.__setattr__(self, "candidates", int(np.isfinite(self.risk_bounds).sum()))
-            object.__setattr__(self, "rows_needed", self._estimate_rows_needed())
 
     @property
     def validation_risk(self) -> float:
@@ -83,17 +78,7 @@ class Certificate(Frozen):
     @property
     def gain_over_root(self) -> float:
         """By how much the tree's validation risk is under the root's."""
-        root = float(self.validation_risks[-1])
-        return 0.0 if math.isclose(root, self.validation_risk, rel_tol=1e-10) else root - self.validation_risk
-
-    def _estimate_rows_needed(self) -> int | None:
-        # The regret that was observed is no part of the width: more rows would not shrink it.
-        width = self.regret_bound - (self.validation_risk - float(self.validation_risks.min()))
-        if not 0 < self.gain_over_root <= width:
-            return None
-        # Widths shrink as one over the square root of n. The estimate is rough, so it is given to two digits.
-        needed = self.n * (width / self.gain_over_root) ** 2 + 1
-        return int(Context(2, ROUND_CEILING).create_decimal(math.ceil(needed)))
+        return _gain_over_root(self.validation_risks, self.step)
 
     @property
     def assumptions(self) -> list[str]:
@@ -113,3 +98,18 @@ class Certificate(Frozen):
 
     def _repr_html_(self) -> str:
         return str(deferred("present.notebook").certificate_html(self))
+
+
+def _gain_over_root(risks: Floats, step: int) -> float:
+    return 0.0 if math.isclose(risks[-1], risks[step], rel_tol=1e-10) else float(risks[-1] - risks[step])
+
+
+def estimate_rows_needed(risks: Floats, step: int, regret_bound: float, n: int) -> int | None:
+    """If `n` units cannot tell a subtree from the root, about how many would."""
+    gain = _gain_over_root(risks, step)
+    # The regret that was observed is no part of the width: more rows would not shrink it.
+    width = regret_bound - float(risks[step] - risks.min())
+    if not 0 < gain <= width:
+        return None
+    # Widths shrink as one over the square root of n. The estimate is rough, so it is given to two digits.
+    return int(Context(2, ROUND_CEILING).create_decimal(math.ceil(n * (width / gain) ** 2 + 1)))

@@ -18,7 +18,6 @@ import numpy as np
 from secateur.kernels.jit import Flags, Ints
 from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
-from secateur.tasks.classification import ClassOutcome
 
 
 def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flags]:
@@ -93,9 +92,7 @@ class _Changes:
 
     def __init__(self, tree: Tree, rows: Ints) -> None:
         outcome, sums = tree.require_sums()
-        by_probability = isinstance(outcome, ClassOutcome) and outcome.task.risk != "error"
-        predictions = map(tuple, tree.probabilities.tolist()) if by_probability else outcome.predictions(sums).tolist()
-        self.predictions: list[Any] = list(predictions)
+        self.predictions = outcome.scored_predictions(sums)
         self.rows: list[int] = rows.tolist()
         self.right: list[int] = tree.right.tolist()
         self.min_rows = tree.min_rows

@@ -1,53 +1,40 @@
 """Bounds on risk and regret that hold for many subtrees at once. The proofs are in docs/certificates.md."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from secateur.data.provenance import Design
 from secateur.errors import InputError
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.pruning.path import PruningPath
 from secateur.selection import bounds
-from secateur.selection.evidence import mean_and_error
+from secateur.selection.eligibility import counts_rows
+from secateur.selection.losses import PathLosses
+from secateur.selection.rows import HeldRows
 from secateur.selection.settings import Holdout
-from secateur.selection.validation import Validation, counts_rows
-from secateur.tasks.classification import ClassOutcome
 
 DENOMINATOR_SHARE = 0.1  # of the chance of failure, spent on the mean of importance weights
 
 
-@dataclass(frozen=True, eq=False)
 class Measured:
     """What the validation units say of every subtree on a path, before any inequality is applied."""
 
-    path: PruningPath
-    validation: Validation
-    design: Design
-    n: float  # independent units
-    mean_weight: float  # of the importance weights; 1 without them
-    sums: Floats  # as `Validation.sums`
-    risks: Floats
-    errors: Floats
-    ceiling: float  # the most that a row can lose, and so the most that a risk or a regret can be
-    reach: float  # the most that a unit can add to a sum, once priors or importance weights have scaled it
-
-    @staticmethod
-    def of(path: PruningPath, validation: Validation, design: Design, totals: Floats | None) -> "Measured":
-        """Measure every subtree. `totals` is each class's weight in the validation sample."""
-        outcome = path.maximal.require_sums()[0]
-        ceiling = reach = outcome.loss_bound
-        if isinstance(outcome, ClassOutcome) and outcome.priors is not None and totals is not None:
-            # A sample whose class shares are the priors needs no scaling.
-            ceiling, reach = (replace(outcome, totals=mix).loss_bound for mix in (outcome.priors, totals))
+    def __init__(self, path: PruningPath, held: HeldRows) -> None:
+        self.path = path
+        self.design = held.design
+        totals = held.statistics.sums[0]
+        self.losses = PathLosses.bounded(path, held.design, held.routed, totals)
+        sums = self.losses.sums()
+        self.sums = sums.by_subtree
+        self.n = sums.units
+        self.mean_weight = sums.weight / sums.units  # of the importance weights; 1 without them
+        self.risks, self.errors = sums.mean_and_error()
+        ceiling, reach = path.maximal.require_sums()[0].loss_limits(totals)
         assert ceiling is not None and reach is not None
-        (n, weight, emphasis), sums = validation.size(), validation.sums(None)
-        risks, errors = mean_and_error(sums, weight, emphasis)
-        reach *= design.weight_cap or 1.0
-        return Measured(path, validation, design, n, weight / n, sums, risks, errors, ceiling, reach)
+        self.ceiling = ceiling  # the most that a row can lose, and so the most that a risk or a regret can be
+        self.reach = reach * (held.design.weight_cap or 1.0)  # the most that a unit can add to a sum
 
 
 class Guarantees(Protocol):
@@ -124,27 +111,34 @@ class TightGuarantees:
     """
 
     def __init__(self, measured: Measured, shares: Floats, confidence: float, claims: int) -> None:
-        self._measured, self.confidence = measured, float(confidence)
+        self._measured = measured
+        self.confidence = float(confidence)
         self._regrets: dict[int, float] = {}
         self._rivals: dict[int, int] = {}
-        delta, self._divisor = 1 - self.confidence, 1.0
+        delta = 1 - self.confidence
+        self._divisor = 1.0
         if (cap := measured.design.weight_cap) is not None:
             least = bounds.kl_lower(measured.mean_weight / cap, measured.n, DENOMINATOR_SHARE * delta)
-            delta, self._divisor = (1 - DENOMINATOR_SHARE) * delta, cap * float(least)
+            delta *= 1 - DENOMINATOR_SHARE
+            self._divisor = cap * float(least)
         self.eta = delta * shares / claims
 
-        outcome, counted = measured.path.maximal.outcome, counts_rows(measured.design)
-        task = outcome.task if isinstance(outcome, ClassOutcome) and outcome.task.risk == "error" and counted else None
-        self._binomial = task is not None and not (task.costs or task.priors)
-        steps, n, reach = np.flatnonzero(shares), measured.n, measured.reach
-        totals, eta = np.clip(measured.sums[0, steps], 0, n * reach), self.eta[steps]
+        kind = measured.path.maximal.require_sums()[0].loss_kind if counts_rows(measured.design) else "bounded"
+        self._binomial = kind == "errors"
+        n = measured.n
+        reach = measured.reach
+        steps = np.flatnonzero(shares)
+        totals = np.clip(measured.sums[0, steps], 0, n * reach)
+        eta = self.eta[steps]
         if self._binomial:
-            self.inequality, upper = "exact binomial bounds", bounds.clopper_pearson(totals, n, eta)
-        elif task is not None:
+            self.inequality = "exact binomial bounds"
+            upper = bounds.clopper_pearson(totals, n, eta)
+        elif kind == "costs":
             self.inequality = "Chernoff and empirical Bernstein bounds"
             upper = reach * bounds.kl_upper(totals / (n * reach), n, eta)
         else:
-            self.inequality, centre = "empirical Bernstein bounds", self._centres()[steps]
+            self.inequality = "empirical Bernstein bounds"
+            centre = self._centres()[steps]
             variation = (measured.sums[2, steps] - 2 * centre * totals + n * centre**2) / (reach - centre) ** 2
             upper = (totals + (reach - centre) * bounds.bernstein_slack(variation, n, eta)) / n
         self.risk_bounds = np.full(len(shares), np.nan)
@@ -156,7 +150,9 @@ class TightGuarantees:
         path = self._measured.path
         outcome, sums = path.maximal.require_sums()
         units = sums[0, WEIGHT if self._measured.design.weight_cap is None else ROWS]
-        centres: Floats = np.clip(path.totals(outcome.training_loss(sums)) / units, 0, self._measured.reach / 2)
+        # Any guess is valid, so 0 serves where the sums cannot tell the training loss.
+        losses = np.nan_to_num(outcome.training_loss(sums))
+        centres: Floats = np.clip(path.totals(losses) / units, 0, self._measured.reach / 2)
         return centres
 
     def _per_unit_weight(self, upper: Floats) -> Floats:
@@ -168,7 +164,7 @@ class TightGuarantees:
     def regret_bound(self, step: int) -> float:
         if step not in self._regrets:
             n, eta = self._measured.n, self.eta[step]
-            others, _, squares = self._measured.validation.sums(step)
+            others, _, squares = self._measured.losses.sums(step).by_subtree
             excess, squares = -others, np.maximum(squares, 0)
             self._rivals[step] = int(np.argmax(excess + np.sqrt(-2 * np.log(eta) * squares)))
             excess, squares = np.delete(excess, step), np.delete(squares, step)
@@ -182,7 +178,7 @@ class TightGuarantees:
     def regret_floors(self, steps: Ints, tried: int) -> Floats:
         # A regret bound is a maximum over rivals, and the rival that decides it for one subtree does for many.
         n, eta, rival = self._measured.n, self.eta[steps], self._rivals[tried]
-        excess, _, squares = self._measured.validation.sums(rival)[:, steps]
+        excess, _, squares = self._measured.losses.sums(rival).by_subtree[:, steps]
         if self._binomial:
             pairs = bounds.exact_pair((squares + excess) / 2, squares, n, eta)
         else:

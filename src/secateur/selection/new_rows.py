@@ -1,7 +1,9 @@
 """Reading validation rows for a tree that exists, and refusing those that it has seen."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,15 @@ from secateur.data.provenance import Design, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.kernels.sums import MEAN, ROWS, WEIGHT
+from secateur.measure.statistics import measure
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.columns import ranked_columns
 from secateur.pruning.path import PruningPath
-from secateur.selection.validation import refuse_leakage
+from secateur.selection.leakage import refuse_leakage
+from secateur.selection.losses import Routed
+from secateur.selection.parts import LocalParts
+from secateur.selection.rows import Fingerprint, HeldRows
 from secateur.tasks.sample import Sample, new_sample
 from secateur.tasks.units import sketched, with_new_units
 
@@ -42,7 +48,27 @@ def with_weights_of(design: Design, read: Design) -> Design:
     return replace(read, weights=design.weights, weight_kind=design.weight_kind)
 
 
-def validation_sample(path: PruningPath, data: Any, design: Design, used: Provenance) -> tuple[Sample, list[Note]]:
+def of_validation_rows(notes: Iterable[Note]) -> tuple[Note, ...]:
+    """Notes, marked as being about the validation rows."""
+    return tuple(Note("of_validation_rows", note=note) for note in notes)
+
+
+def as_held_out(sample: Sample) -> Sample:
+    """The sample without weights that only steer growth."""
+    return sample.weighted(np.ones(len(sample))) if sample.design.weight_kind == "training" else sample
+
+
+def held_rows(path: PruningPath, sample: Sample, notes: tuple[Note, ...] = ()) -> HeldRows:
+    """A sample without copies, measured on a path's maximal tree."""
+    tree = path.maximal
+    sample = as_held_out(sketched(sample, ranked_columns(path)))
+    routed = Routed.of(tree, sample)
+    statistics = measure(tree.structure, tree.require_sums()[0], sample, routed.leaves, lifetables=False)
+    fingerprint = Fingerprint(sample.digest(tree.routing.columns), sample.groups, sample.ids)
+    return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes)
+
+
+def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:
     """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
     tree = path.maximal
     table = Table(data, tree.columns)
@@ -54,15 +80,16 @@ def validation_sample(path: PruningPath, data: Any, design: Design, used: Proven
             columns |= encode(table, tree.schema, [index], warn=False)
     sample = replace(sample, columns=dict(sorted(columns.items())))
     sample, grouping = with_new_units(table, sample, outcome.task, used.sketches)
-    refuse_leakage(used, sample)
+    distinct = sample.once()
+    offered = LocalParts([SimpleNamespace(whole=sample, held=distinct)])
+    refuse_leakage(used, sample.design, offered, sample.named_groups, sample.ids)
     if not used.digests and _reproduces_sums(tree, sample):
         raise InputError(
             "These rows give the tree's own training counts at every node, so they are the rows that grew it and "
             "cannot validate it. Use new rows."
         )
-    sample = sketched(sample.once(), ranked_columns(path))
-    notes = [Note("of_validation_rows", note=note) for note in notes + grouping]
-    return replace(sample, design=with_weights_of(design, sample.design)), notes
+    distinct = replace(distinct, design=with_weights_of(design, sample.design))
+    return held_rows(path, distinct, of_validation_rows(notes + grouping))
 
 
 def _reproduces_sums(tree: Tree, sample: Sample) -> bool:
@@ -70,7 +97,7 @@ def _reproduces_sums(tree: Tree, sample: Sample) -> bool:
     outcome, sums = tree.require_sums()
     if len(sample) != sums[0, ROWS]:
         return False
-    found = outcome.node_sums(tree.parent, tree.structure.route(sample), sample.response)
+    found = measure(tree.structure, outcome, sample, sums_only=True).sums
     if not np.allclose(found[:, WEIGHT], sums[:, WEIGHT]):
         # With other weights only the rows can be compared, and in a small tree those may agree by chance.
         return tree.n_leaves >= TELLING_LEAVES and np.array_equal(found[:, ROWS], sums[:, ROWS])

@@ -10,7 +10,7 @@ import numpy as np
 from secateur.checks import check_whole, is_number
 from secateur.data.frozen import Frozen
 from secateur.data.schema import Label
-from secateur.errors import InputError, check_choice
+from secateur.errors import InputError, check_choice, option
 from secateur.kernels.jit import Floats
 from secateur.notes import Note
 
@@ -49,7 +49,9 @@ class CrossValidation:
         if not isinstance(self.folds, str):
             check_whole("folds", self.folds, 2)
         elif self.repeats > 1:
-            raise InputError("Folds from a column cannot be reshuffled. Give a number of folds, or drop `repeats`.")
+            raise InputError(
+                f"Folds from a column cannot be reshuffled. Give a number of folds, or drop {option('repeats')}."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +102,17 @@ class Holdout:
             if not (is_number(value) and 0 <= value <= most):
                 raise InputError(f"{name} cannot be {value!r}. Give a rate or a mean loss, such as 0.05.")
         if self.allowances is not None and (self.method != "hoeffding" or self.budget is not None):
-            raise InputError('allowances go with method="hoeffding", in place of a budget.')
+            raise InputError(f"allowances go with {option('method', 'hoeffding')}, in place of a budget.")
         if self.preselected and self.method == "tight" and self.budget is not None:
             raise InputError("A tree chosen beforehand gets the whole budget. Drop the budget, or choose from a path.")
         if self.method == "none" and self.targets:
-            raise InputError('A tolerance or a target needs a certificate. Drop it, or drop method="none".')
+            raise InputError(
+                f"A tolerance or a target needs a certificate. Drop it, or drop {option('method', 'none')}."
+            )
         if self.method == "hoeffding" and (self.asks_rates or (isinstance(self.budget, str) and self.budget == "grid")):
-            raise InputError('Hoeffding\'s rule covers neither error rates by class nor a grid. Use method="tight".')
+            raise InputError(
+                f"Hoeffding's rule covers neither error rates by class nor a grid. Use {option('method', 'tight')}."
+            )
 
     @property
     def targets(self) -> dict[str, float]:

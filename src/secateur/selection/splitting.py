@@ -8,7 +8,7 @@ from secateur.data.encode import refuse_rows
 from secateur.data.learn import learn_levels
 from secateur.data.provenance import Design, hash_rows, sum_hashes
 from secateur.data.table import Table
-from secateur.errors import InputError
+from secateur.errors import InputError, either
 from secateur.kernels.jit import Floats, Ints
 from secateur.notes import Note
 from secateur.tasks.sample import Sample
@@ -28,7 +28,9 @@ def number_units(sample: Sample) -> Ints:
     """
     if sample.groups is not None:
         return _ranks(sample.groups)
-    n, response, salts = len(sample), sample.response, set()
+    n = len(sample)
+    response = sample.response
+    salts = set()
     hashes, alike = np.zeros((2, n), np.uint64)
     for index in sorted(sample.columns, key=lambda index: sample.schema[index].name.casefold()):
         values = sample.column(index)
@@ -82,7 +84,8 @@ def given_folds(table: Table, name: str, sample: Sample) -> Ints:
     """Each row's fold, from the user's column."""
     values = table.values(table.require(name, "the folds"), as_labels=True)
     folds = np.asarray(values.data, np.float64) if values.labels is None else learn_levels(values, sample.rows)[1]
-    assigned, groups_whole = require_folds(table, name, folds, sample.rows), True
+    assigned = require_folds(table, name, folds, sample.rows)
+    groups_whole = True
     if sample.groups is not None:
         groups = _ranks(sample.groups)
         fold_of_group = np.empty(groups.max() + 1, np.int32)
@@ -92,9 +95,21 @@ def given_folds(table: Table, name: str, sample: Sample) -> Ints:
     return assigned
 
 
+def check_division(share: float = 0.0, smaller_side: int = 1, folds: int = 2) -> None:
+    """Refuse a division that leaves one side of a hold-out empty, or has rows in fewer than two folds."""
+    if share and not smaller_side:
+        raise InputError(f"A share of {share:g} leaves no rows on one side. Use more rows, or cross-validate.")
+    if folds < 2:
+        raise InputError(
+            "Cross-validation needs at least two rows or groups, in different folds. "
+            f"Use {either('select=None', '--select none')} for the path alone."
+        )
+
+
 def split_off(sample: Sample, share: float, random: np.random.Generator) -> tuple[Sample, Sample]:
     """A training part and a held-out part. Where weights are frequencies, the observations are what is split."""
-    units, weights = number_units(sample), sample.response.weights
+    units = number_units(sample)
+    weights = sample.response.weights
     count = int(units.max()) + 1
     if sample.design.weight_kind == "frequency" and sample.groups is None:
         by_unit = np.empty(count, np.int64)
@@ -105,6 +120,5 @@ def split_off(sample: Sample, share: float, random: np.random.Generator) -> tupl
     else:
         held = weights * (random.permutation(count) < round(share * count))[units]
     parts = [sample.weighted(own).take(np.flatnonzero(own)) for own in (weights - held, held)]
-    if not all(map(len, parts)):
-        raise InputError(f"A share of {share:g} leaves no rows on one side. Use more rows, or cross-validate.")
+    check_division(share, min(map(len, parts)))
     return parts[0], parts[1]

@@ -1,6 +1,6 @@
 """A table made ready for a task: predictors as floats, the response, and how the rows were sampled."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from secateur.data.cells import Label
+from secateur.data.distinct import Distinct
 from secateur.data.encode import encode, read_numbers, refuse_rows
 from secateur.data.identifiers import (
     Identifier,
@@ -217,13 +218,28 @@ def lasting_names(found: Iterable[Identifier], design: Design) -> list[str]:
     return [one.name for one in found if one.lasting and not one.repeats and not design.independent]
 
 
+def with_found_groups(
+    design: Design, found: list[Identifier], pairs: Callable[[str, str], Distinct]
+) -> tuple[Design, list[Note]]:
+    """The design, grouped by any identifier that repeats unless the user has decided; and notes on the groups."""
+    if not design.open_to_groups:
+        return design, []
+    groups, notes = choose_groups(found, pairs)
+    return replace(design, groups=groups, found=groups is not None), notes
+
+
+def possible_identifiers(
+    table: Table, task: Task, design: Design, names: list[str], kept: Collection[str], folds: str | None
+) -> list[str]:
+    """The columns to examine as identifiers: the predictors that the user has not `kept`, and the spare ones."""
+    return [*(name for name in names if name not in kept), *spare_identifiers(table, task, design, [*names, folds])]
+
+
 def with_identifiers(table: Table, sample: Sample, names: Iterable[str]) -> tuple[Sample, list[Identifier], list[Note]]:
     """The sample, grouped by any identifier among `names` that repeats; the identifiers; and notes on the groups."""
     found = list(filter(None, map(judge, summarise(table, names, sample.rows))))
-    design, notes = sample.design, list[Note]()
-    if design.open_to_groups:
-        groups, notes = choose_groups(found, partial(sample_pairs, table, rows=sample.rows))
-        design = replace(design, groups=groups, found=groups is not None)
+    design, notes = with_found_groups(sample.design, found, partial(sample_pairs, table, rows=sample.rows))
+    if design != sample.design:
         sample = replace(sample, design=design, groups=_read_groups(table, design, sample.rows))
     lasting = {name: hash_values(table, name, sample.rows) for name in lasting_names(found, design)}
     return replace(sample, identifiers=lasting), found, notes
@@ -239,16 +255,13 @@ def training_sample(
     exclude: Sequence[str] | None = None,
 ) -> tuple[Sample, list[Note]]:
     """The sample that a tree is grown on, with notes on what was left out."""
-    if not isinstance(task, Task):
-        raise InputError(f"The task cannot be {task!r}. Give one such as sc.Classification(target).")
     sample, notes = read_response(table, task, design)
     require_rows(table.n_rows, len(sample), task)
     names, levelled = choose_features(table, task, design, features, categorical, folds, exclude)
-    unnamed = [name for name in names if features is None and name not in levelled]
-    spare = spare_identifiers(table, task, design, [*names, folds])
-    sample, found, grouping = with_identifiers(table, sample, [*unnamed, *spare])
+    suspects = possible_identifiers(table, task, design, names, levelled if features is None else names, folds)
+    sample, found, grouping = with_identifiers(table, sample, suspects)
     identifiers = {one.name for one in found}
-    left_out = [one.note for one in found if one.name in unnamed]
+    left_out = [one.note for one in found if one.name in names]
     schema, columns = learn_schema(table, [name for name in names if name not in identifiers], levelled, sample.rows)
     require_predictors(schema, left_out)
     responses = tuple(learn_column(table, *column) for column in response_columns(task, design).items())

@@ -13,7 +13,7 @@ from secateur.dask.partitions import Partitions
 from secateur.dask.text import learn_text_columns
 from secateur.data.cells import Conventions
 from secateur.data.distinct import Distinct
-from secateur.data.identifiers import Identifier, Summary, choose_groups, judge, sample_pairs
+from secateur.data.identifiers import Identifier, Summary, judge, sample_pairs
 from secateur.data.learn import (
     check_levels,
     learn_column,
@@ -26,25 +26,27 @@ from secateur.data.text.column import notes_by_column
 from secateur.errors import InputError
 from secateur.kernels.jit import Ints
 from secateur.notes import Note
-from secateur.selection.crossval import are_frequencies
+from secateur.selection.parts import each
+from secateur.selection.rows import Division
 from secateur.tasks.base import Task
-from secateur.tasks.classification import Classification
 from secateur.tasks.sample import (
     choose_features,
     lasting_names,
+    possible_identifiers,
     read_response,
     require_predictors,
     require_rows,
     response_columns,
     spare_identifiers,
     summarise,
+    with_found_groups,
 )
 
 KEPT_HASHES = MAX_LEVELS + 1
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class ColumnContents:
     """What some rows hold in one column."""
 
     column: Column  # with no levels once there are too many
@@ -60,15 +62,14 @@ class Seen:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Contents:
     """What some partitions hold."""
 
     rows: int
     usable: int
     weight: float
-    frequencies: bool  # as in `are_frequencies`
     classes: frozenset[Label]
-    seen: dict[str, Seen]
+    seen: dict[str, ColumnContents]
     summaries: list[Summary]  # of the columns that may be identifiers
     conventions: dict[str, Conventions]
 
@@ -79,7 +80,7 @@ class Survey:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Layout:
     """How every partition is read."""
 
     task: Task
@@ -93,6 +94,10 @@ class Reading:
     def table(self, frame: Any) -> Table:
         """A partition, whose text is read as the whole frame's is."""
         return Table(frame, (*self.schema, *self.responses))
+
+    def count_folds(self, division: Division) -> int:
+        """The number of folds, whether a column gives them or they are drawn."""
+        return division.folds if self.folds is None else len(self.folds.levels)
 
     @property
     def jobs(self) -> list[str]:
@@ -116,31 +121,32 @@ def columns_of(client: Any, frame: Any, names: Sequence[str]) -> Partitions:
     return Partitions.of_frame(client, frame[keys])
 
 
-def _look_at(table: Table, name: str, as_labels: bool, rows: Ints | None) -> Seen:
+def _look_at(table: Table, name: str, as_labels: bool, rows: Ints | None) -> ColumnContents:
     values = table.values(name, as_labels=as_labels)
     used = values.data if rows is None else values.data[rows]
     if values.labels is None:
         present = np.asarray(used[~np.isnan(used)], np.float64)
         hashes = hash_rows([present], [1], np.zeros(len(present), np.uint64))
-        return Seen(Column(name, values.kind, (), values.utc), len(present), np.unique(hashes)[:KEPT_HASHES])
+        return ColumnContents(Column(name, values.kind, (), values.utc), len(present), np.unique(hashes)[:KEPT_HASHES])
     levels = learn_levels(values, rows)[0] if values.kind == "category" else tuple(values.labels)
     occurring = [values.labels[code] for code in np.flatnonzero(np.bincount(used[used >= 0]))]
     hashes = np.unique(pd.util.hash_array(np.array(list(map(str, occurring)), object), categorize=False))
     column = Column(name, values.kind, levels if len(hashes) < KEPT_HASHES else ())
-    return Seen(column, int(np.count_nonzero(used >= 0)), hashes[:KEPT_HASHES])
+    return ColumnContents(column, int(np.count_nonzero(used >= 0)), hashes[:KEPT_HASHES])
 
 
-def _survey(
-    reading: Reading, as_labels: dict[str, bool], suspects: list[str], learnt: dict[str, bool], number: int, frame: Any
-) -> Survey:
+def _scan(
+    layout: Layout, as_labels: dict[str, bool], suspects: list[str], learnt: dict[str, bool], number: int, frame: Any
+) -> Contents:
     with in_partition(number):
-        table = reading.table(frame)
-        sample = read_response(table, reading.task, reading.design)[0]
+        table = layout.table(frame)
+        sample = read_response(table, layout.task, layout.design)[0]
         seen = {name: _look_at(table, name, labelled, sample.rows) for name, labelled in as_labels.items()}
         summaries = summarise(table, suspects, sample.rows)
         conventions = {name: learn_column(table, name, labelled).conventions for name, labelled in learnt.items()}
-    weight, classes = float(sample.response.weights.sum()), frozenset(sample.response.classes)
-    return Survey(table.n_rows, len(sample), weight, are_frequencies(sample), classes, seen, summaries, conventions)
+    weight = float(sample.response.weights.sum())
+    classes = frozenset(sample.response.classes)
+    return Contents(table.n_rows, len(sample), weight, classes, seen, summaries, conventions)
 
 
 def _pool(parts: list[Conventions]) -> Conventions:
@@ -154,7 +160,7 @@ def _pool(parts: list[Conventions]) -> Conventions:
     )
 
 
-def _agree(parts: list[Seen]) -> Seen:
+def _agree(parts: list[ColumnContents]) -> ColumnContents:
     # A partition with no value in a column may not know its type.
     columns = [part.column for part in parts if part.present] or [parts[0].column]
     name, kinds = columns[0].name, {(column.kind, column.utc) for column in columns}
@@ -172,44 +178,48 @@ def _agree(parts: list[Seen]) -> Seen:
             f"The ordered column {name!r} has different categories in different partitions. "
             "Give it one list, with .astype(pd.CategoricalDtype([...], ordered=True))."
         )
-    return Seen(Column(name, kind, levels, utc), sum(part.present for part in parts), hashes)
+    return ColumnContents(Column(name, kind, levels, utc), sum(part.present for part in parts), hashes)
 
 
-def _merge(parts: list[Survey]) -> Survey:
-    return Survey(
+def _merge(parts: list[Contents]) -> Contents:
+    return Contents(
         rows=sum(part.rows for part in parts),
         usable=sum(part.usable for part in parts),
         weight=sum(part.weight for part in parts),
-        frequencies=all(part.frequencies for part in parts),
         classes=frozenset().union(*(part.classes for part in parts)),
         seen={name: _agree([part.seen[name] for part in parts]) for name in parts[0].seen},
-        summaries=[Summary.merged(own) for own in zip(*(part.summaries for part in parts), strict=True)],
+        summaries=each(Summary.merged, [part.summaries for part in parts]),
         conventions={name: _pool([part.conventions[name] for part in parts]) for name in parts[0].conventions},
     )
 
 
-def _pairs(reading: Reading, one: str, other: str, frame: Any) -> Distinct:
-    table = reading.table(frame)
-    return sample_pairs(table, one, other, read_response(table, reading.task, reading.design)[0].rows)
+def _scan_all(
+    client: Any, frame: Any, layout: Layout, as_labels: dict[str, bool], suspects: list[str], learnt: dict[str, bool]
+) -> Contents:
+    parts = columns_of(client, frame, [*layout.jobs, *learnt, *as_labels, *suspects])
+    contents: Contents = parts.map(partial(_scan, layout, as_labels, suspects, learnt), numbered=True).reduce(_merge)
+    require_rows(contents.rows, contents.usable, layout.task)
+    return contents
 
 
-def _with_identifiers(client: Any, frame: Any, reading: Reading, survey: Survey) -> tuple[Reading, list[Note]]:
-    """The reading, grouped by any identifier that repeats, and notes on the groups."""
+def _pairs(layout: Layout, one: str, other: str, frame: Any) -> Distinct:
+    table = layout.table(frame)
+    return sample_pairs(table, one, other, read_response(table, layout.task, layout.design)[0].rows)
+
+
+def _with_identifiers(client: Any, frame: Any, layout: Layout, contents: Contents) -> tuple[Layout, list[Note]]:
+    """The layout, grouped by any identifier that repeats, and notes on the groups."""
 
     def pairs(one: str, other: str) -> Distinct:
-        parts = columns_of(client, frame, [*reading.jobs, one, other])
-        found: Distinct = parts.map(partial(_pairs, reading, one, other)).reduce(Distinct.merged)
-        return found
+        parts = columns_of(client, frame, [*layout.jobs, one, other])
+        return parts.summarise(partial(_pairs, layout, one, other), Distinct.merged)
 
-    design, notes = reading.design, list[Note]()
-    if design.open_to_groups:
-        groups, notes = choose_groups(survey.identifiers, pairs)
-        design = replace(design, groups=groups, found=groups is not None)
-    lasting = dict.fromkeys([*lasting_names(survey.identifiers, design), *reading.identifiers])
-    return replace(reading, design=design, identifiers=tuple(lasting)), notes
+    design, notes = with_found_groups(layout.design, contents.identifiers, pairs)
+    lasting = dict.fromkeys([*lasting_names(contents.identifiers, design), *layout.identifiers])
+    return replace(layout, design=design, identifiers=tuple(lasting)), notes
 
 
-def _as_category(seen: Seen, always: bool = False) -> Column:
+def _as_category(seen: ColumnContents, always: bool = False) -> Column:
     """The column with unordered levels, as `categorical` asks. One with no values stays as it is."""
     check_levels(seen.column.name, seen.distinct)
     if not seen.column.levels and not always:
@@ -217,21 +227,22 @@ def _as_category(seen: Seen, always: bool = False) -> Column:
     return replace(seen.column, kind="category", levels=tuple(sorted(seen.column.levels)))
 
 
-def _classes(task: Task, survey: Survey) -> tuple[Label, ...]:
-    if not isinstance(task, Classification):
+def _classes(task: Task, contents: Contents) -> tuple[Label, ...]:
+    target = task.columns[0]
+    if target not in task.label_columns:
         return ()
-    column = survey.seen[str(task.target)].column
+    column = contents.seen[str(target)].column
     order = pd.CategoricalDtype(column.levels, ordered=True) if column.kind == "ordered" else None
-    labels = pd.Series(list(survey.classes), dtype=order)
+    labels = pd.Series(list(contents.classes), dtype=order)
     # The task checks and orders the labels as it would those of a whole table.
-    return task.read(Table({task.target: labels}), np.ones(len(labels))).classes
+    return task.read(Table({target: labels}), np.ones(len(labels))).classes
 
 
 def _may_be_text(frame: Any, meta: Table, name: str) -> bool:
     return frame._meta[meta.keys[name]].dtype.kind in "OU" and not meta.declares_levels(name)
 
 
-def survey_frame(
+def scan_frame(
     client: Any,
     frame: Any,
     task: Task,
@@ -240,29 +251,27 @@ def survey_frame(
     categorical: Sequence[str] | None,
     folds: str | None,
     exclude: Sequence[str] | None,
-) -> tuple[Reading, Survey, list[Note]]:
+) -> tuple[Layout, Contents, list[Note]]:
     """How to read the frame, what it holds, and notes on what is left out."""
     meta = Table(frame._meta)
     read_response(meta, task, design)  # a misnamed column is refused before any work is sent
     names, levelled = choose_features(meta, task, design, features, categorical, folds, exclude)
     plain = {name for name in names if frame._meta[meta.keys[name]].dtype.kind in "fiu"}
     as_labels = {name: name in levelled for name in names if name not in plain or name in levelled}
-    targets = [str(task.target)] if isinstance(task, Classification) else []
+    targets = [str(name) for name in task.label_columns]
     as_labels |= dict.fromkeys(targets + ([] if folds is None else [meta.require(folds, "the folds")]), True)
-    unnamed = [name for name in names if features is None and name not in levelled]
-    suspects = [*unnamed, *spare_identifiers(meta, task, design, [*names, folds])]
+    suspects = possible_identifiers(meta, task, design, names, levelled if features is None else names, folds)
     responses = response_columns(task, design)
     learnt = {name: name in levelled for name in names} | responses
     texts = [name for name, labelled in learnt.items() if not labelled and _may_be_text(frame, meta, name)]
     known, said = learn_text_columns(columns_of(client, frame, texts), texts) if texts else ((), {})
-    first = Reading(task, design, known, (), None)
-    parts = columns_of(client, frame, [*first.jobs, *learnt, *as_labels, *suspects])
-    survey: Survey = parts.map(partial(_survey, first, as_labels, suspects, learnt), numbered=True).reduce(_merge)
-    require_rows(survey.rows, survey.usable, task)
-    identifiers = {one.name: one for one in survey.identifiers}
-    schema, notes = [], []
+    first = Layout(task, design, known, (), None)
+    contents = _scan_all(client, frame, first, as_labels, suspects, learnt)
+    identifiers = {one.name: one for one in contents.identifiers}
+    schema = []
+    notes = []
     for name in names:
-        seen = survey.seen.get(name)
+        seen = contents.seen.get(name)
         if name in identifiers:
             notes.append(identifiers[name].note)
         elif seen is None:
@@ -271,31 +280,30 @@ def survey_frame(
             schema.append(_as_category(seen) if name in levelled or seen.column.kind == "category" else seen.column)
             check_levels(name, len(schema[-1].levels))
     require_predictors(tuple(schema), notes)
-    fold_column = None if folds is None else _as_category(survey.seen[folds], always=True)
-    classes = _classes(task, survey)
+    fold_column = None if folds is None else _as_category(contents.seen[folds], always=True)
+    classes = _classes(task, contents)
     others = [Column(name, "category", classes) if labelled else Column(name) for name, labelled in responses.items()]
-    schema, others = ([replace(x, conventions=survey.conventions[x.name]) for x in own] for own in (schema, others))
-    reading = Reading(task, design, tuple(schema), classes, fold_column, responses=tuple(others))
+    schema, others = ([replace(x, conventions=contents.conventions[x.name]) for x in own] for own in (schema, others))
+    layout = Layout(task, design, tuple(schema), classes, fold_column, responses=tuple(others))
     changes = notes_by_column({name: own for name, own in said.items() if name not in identifiers})
     notes = [Note("text", text=text) for text in changes] + notes
-    reading, grouping = _with_identifiers(client, frame, reading, survey)
-    return reading, survey, left_out(survey) + notes + grouping
+    layout, grouping = _with_identifiers(client, frame, layout, contents)
+    return layout, contents, left_out(contents) + notes + grouping
 
 
-def left_out(survey: Survey) -> list[Note]:
+def left_out(contents: Contents) -> list[Note]:
     """A note on the rows that cannot be used, if there are any."""
-    count = survey.rows - survey.usable
+    count = contents.rows - contents.usable
     return [Note("rows_left_out", rows=count, lacking="either")] * (count > 0)
 
 
-def survey_new_frame(client: Any, frame: Any, reading: Reading) -> tuple[Reading, Survey, list[Note]]:
-    """As `survey_frame` for a second frame, without a look at its predictors."""
-    meta, task, design = Table(frame._meta), reading.task, reading.design
+def scan_new_frame(client: Any, frame: Any, layout: Layout) -> tuple[Layout, Contents, list[Note]]:
+    """As `scan_frame` for a second frame, without a look at its predictors."""
+    meta = Table(frame._meta)
+    task, design = layout.task, layout.design
     read_response(meta, task, design)
-    known = [name for name in reading.identifiers if name in meta.keys]
-    suspects = [*known, *spare_identifiers(meta, task, design, [column.name for column in reading.schema])]
-    parts = columns_of(client, frame, [*reading.jobs, *suspects])
-    survey: Survey = parts.map(partial(_survey, reading, {}, suspects, {}), numbered=True).reduce(_merge)
-    require_rows(survey.rows, survey.usable, task)
-    reading, grouping = _with_identifiers(client, frame, replace(reading, identifiers=tuple(known)), survey)
-    return reading, survey, left_out(survey) + grouping
+    known = [name for name in layout.identifiers if name in meta.keys]
+    suspects = [*known, *spare_identifiers(meta, task, design, [column.name for column in layout.schema])]
+    contents = _scan_all(client, frame, layout, {}, suspects, {})
+    layout, grouping = _with_identifiers(client, frame, replace(layout, identifiers=tuple(known)), contents)
+    return layout, contents, left_out(contents) + grouping

@@ -1,0 +1,114 @@
+"""`Rows` for a table in memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from secateur.data.provenance import Design
+from secateur.data.schema import Schema
+from secateur.growth.exact.grower import Grower
+from secateur.growth.settings import Growth
+from secateur.growth.workers import Progress, Workers
+from secateur.kernels.jit import Ints
+from secateur.measure.tree import Tree
+from secateur.notes import Note
+from secateur.pruning.path import PruningPath
+from secateur.selection.crossval import fold_steps
+from secateur.selection.leakage import leading_columns, training_fingerprint
+from secateur.selection.losses import PathLosses, Routed, UnitLosses, are_frequencies, own_losses
+from secateur.selection.new_rows import held_rows, validation_rows
+from secateur.selection.parts import LocalParts
+from secateur.selection.rows import Division, Fingerprint, HeldRows, Trial
+from secateur.selection.splitting import check_division, number_units, random_folds, split_off
+from secateur.tasks.base import Task
+from secateur.tasks.sample import Sample
+
+
+@dataclass(eq=False)
+class TableRows:
+    """A sample, and the threads that work on it."""
+
+    sample: Sample
+    task: Task
+    design: Design
+    responses: Schema
+    notes: list[Note]
+    given_folds: Ints | None
+    workers: Workers
+    progress: Progress
+
+    def count_units(self) -> int:
+        sample = self.sample
+        if sample.groups is not None:
+            return len(np.unique(sample.groups))
+        return int(sample.response.weights.sum()) if self.design.weight_kind == "frequency" else len(sample)
+
+    def divide(self, division: Division, growth: Growth) -> "DividedTable":
+        return DividedTable(self, division, growth)
+
+
+class DividedTable:
+    """`DividedRows` in memory. One generator draws the hold-out, then the folds, then the trial."""
+
+    def __init__(self, rows: TableRows, division: Division, growth: Growth) -> None:
+        self.rows = rows
+        self.division = division
+        self.growth = growth
+        self.notes: list[Note] = []
+        self.random = np.random.default_rng(division.seed)
+        self.training = rows.sample
+        if division.share:
+            self.training, self.held = split_off(rows.sample, division.share, self.random)
+        if division.folds:
+            self.units = number_units(self.training)
+            check_division(folds=int(self.units.max()) + 1)
+
+    def grow(self) -> Tree:
+        rows = self.rows
+        rows.progress("Sorting", 0)
+        grower = Grower(self.training, rows.task.outcome(self.training.response), self.growth, rows.workers)
+        if self.division.repeats:
+            self.grower = grower  # the folds' trees share its sorted columns
+        return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
+
+    def fingerprints(self, path: PruningPath) -> list[Fingerprint]:
+        training = training_fingerprint(path, self.training)
+        if not self.division.share:
+            return [training]
+        return [training, Fingerprint(self.rows.sample.digest(leading_columns(path)))]
+
+    def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
+        rows = self.rows
+        frequencies = are_frequencies(rows.design, self.training)
+        for repeat in range(self.division.repeats):
+            folds = rows.given_folds
+            if folds is None:
+                folds = random_folds(self.units, self.division.folds, self.random)
+            count = int(folds.max()) + 1
+            scored = []
+            for losses in rows.workers.map(partial(self._fold_losses, path, frequencies, folds), range(count)):
+                scored.append([losses])
+                rows.progress("Cross-validating", (repeat + len(scored) / count) / self.division.repeats)
+            yield PathLosses(LocalParts(scored, rows.workers)), count
+        del self.grower
+
+    def _fold_losses(self, path: PruningPath, frequencies: bool, folds: Ints, fold: int) -> UnitLosses:
+        held = folds == fold
+        tree = self.grower.grow(self.rows.workers.alone(), part=~held)
+        routed = Routed.of(tree, self.training.take(np.flatnonzero(held)).once())
+        return UnitLosses.gather(tree, fold_steps(path, tree), len(path), frequencies, routed)
+
+    def trial(self, maximal: Tree) -> Trial:
+        workers = self.rows.workers
+        grown, unseen = split_off(self.training, self.division.trial_share, self.random)
+        tree = Grower(grown, maximal.require_sums()[0], self.growth, workers).grow(workers, last=True)
+        return Trial(tree, *own_losses(tree, unseen))
+
+    def held_out(self, path: PruningPath) -> HeldRows:
+        return held_rows(path, self.held.once())
+
+    def new_rows(self, path: PruningPath, data: Any) -> HeldRows:
+        return validation_rows(path, data, self.rows.design, path.maximal.provenance)
