@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
+from secateur.present.summary import how_chosen
 from tests.problems import FEATURES, KINDS, problem
 
 FRAME = pd.DataFrame({"income": [1.0, 2, 3, 4], "y": [0, 1, 0, 1], "w": 1.0, "e": 1.0})
@@ -97,8 +98,8 @@ def test_a_constant_target_gives_one_leaf(task, rows):
 @pytest.mark.parametrize(
     ("rows", "task", "options", "method", "reason"),
     [
-        (2000, CLASSES, {}, "holdout", "--select cv"),
-        (1999, CLASSES, {}, "cv", "--select holdout"),
+        (2000, CLASSES, {}, "holdout", "select='cv'"),
+        (1999, CLASSES, {}, "cv", "select='holdout'"),
         (2000, NUMBERS, {}, "cv", "no upper limit"),
         (2000, sc.Regression("y", bounds=(0, 1)), {}, "holdout", "bounded"),
         (4000, CLASSES, {"groups": "few"}, "cv", "4 independent groups"),
@@ -109,7 +110,7 @@ def test_auto_says_which_method_and_why(rows, task, options, method, reason):
     fit = sc.fit(problem("binary", 0, rows)[0], task, ["smooth"], **options)
     assert fit.selection.method == method
     assert (fit.certificate is not None) == (method == "holdout")
-    assert reason in fit.how_chosen()
+    assert reason in how_chosen(fit)
 
 
 @pytest.mark.parametrize("kind", KINDS)

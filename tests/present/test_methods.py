@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 import secateur as sc
+from secateur.notes import Note
 from secateur.present.methods import methods
 from tests.present.models import FEATURES, TASKS, fitted, table, typed
 
@@ -73,7 +74,7 @@ def test_no_shrinkage_is_claimed_where_it_was_off():
 
 
 def test_binned_cuts_are_disclosed():
-    note = pytest.importorskip("secateur.dask.fitting")._binned_note(["income"], 255)
+    note = [Note("binned", columns=("income",), bins=255)]
     assert "at most 255 bins" in methods(replace(fitted("two"), notes=tuple(note)))
 
 

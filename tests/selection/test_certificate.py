@@ -7,10 +7,11 @@ import pytest
 
 import secateur as sc
 from secateur.formatting import round_up
-from secateur.selection.validation import LocalValidation
+from secateur.selection.certificate import estimate_rows_needed
+from secateur.selection.losses import PathLosses
 from tests.naive.losses import binomial_upper, grid_shares, largest_loss, tight_bounds, unit_terms
 from tests.naive.populations import LAWS
-from tests.selection.test_evidence import drawn
+from tests.selection.test_losses import drawn
 
 
 def last_least(values):
@@ -64,10 +65,10 @@ def test_targets_choose_the_smallest_tree_that_meets_them_or_else_the_closest(na
 
 
 def test_a_tolerance_on_a_long_path_takes_few_passes_over_the_rows(monkeypatch):
-    random, passes, sums = np.random.default_rng(0), [], LocalValidation.sums
+    random, passes, sums = np.random.default_rng(0), [], PathLosses.sums
     old, new = ({"x": (x := random.random(4000)), "y": x + random.random(4000)} for _ in range(2))
     path = sc.fit(old, sc.Regression("y", bounds=(0, 2)), growth=sc.Growth(2, 1), select=None).path
-    monkeypatch.setattr(LocalValidation, "sums", lambda self, against: passes.append(against) or sums(self, against))
+    monkeypatch.setattr(PathLosses, "sums", lambda self, against=None: passes.append(against) or sums(self, against))
     assert not sc.certify(path, new, budget="uniform", tolerance=0.001).certified
     assert len(passes) < 40 < len(path) / 40
 
@@ -180,7 +181,9 @@ def stated(**changes):
         "loss": "error rate",
         "loss_bound": 1.0,
     }
-    return sc.Certificate(**(facts | changes))
+    facts |= changes
+    needed = estimate_rows_needed(facts["validation_risks"], facts["step"], facts["regret_bound"], facts["n"])
+    return sc.Certificate(**facts, rows_needed=needed)
 
 
 def test_the_sentences():

@@ -8,8 +8,7 @@ import pytest
 from scipy import stats
 
 import secateur as sc
-from secateur.selection import holdout
-from secateur.selection.assess import assess
+from secateur.selection.assess import Assessment
 from tests.naive.populations import FREQUENCY, LAWS, simulate
 
 DRAWS, MOST = 60, 9 / 60
@@ -36,11 +35,13 @@ def test_every_choice_is_rarely_wrong():
 
 
 def spoil(monkeypatch, changes):
-    def spoiled(*arguments):
-        certificate, errors = assess(*arguments)
-        return replace(certificate, **changes(certificate)), errors
+    honest = Assessment.certificate
 
-    monkeypatch.setattr(holdout, "assess", spoiled)
+    def spoiled(*arguments):
+        certificate = honest(*arguments)
+        return replace(certificate, **changes(certificate))
+
+    monkeypatch.setattr(Assessment, "certificate", spoiled)
 
 
 @pytest.mark.parametrize("name", ["errors", "costs", "errors, groups", "errors, importance", "squared error, cap"])

@@ -30,7 +30,7 @@ def test_a_repeated_identifier_acts_as_groups_does(column, form, tmp_path):
     found, asked = (sc.fit(frame, CLASSES, select="holdout", groups=groups) for groups in (None, column))
     assert found.certificate.to_dict() == asked.certificate.to_dict()
     assert found.certificate.n == 150 and found.certificate.risk_bound > 0.5
-    assert "groups=False (--groups none)" in found.notes[1]
+    assert "groups=False" in found.notes[1]
     sc.save(found, tmp_path / "model.json")
     assert f'"{frame[column][0]}"' not in (tmp_path / "model.json").read_text()
     assert frame[column][0] not in str(found)

@@ -7,8 +7,9 @@ import pytest
 import secateur as sc
 from secateur.certifying import certified_fit
 from secateur.errors import InputError
+from secateur.present.summary import how_chosen
 from tests.naive.populations import FREQUENCY, GROUPS, IMPORTANCE, LAWS, PRIORS
-from tests.selection.test_evidence import drawn
+from tests.selection.test_losses import drawn
 
 SAME_ROWS = "the very rows"
 POPULATION = LAWS["errors"]
@@ -156,7 +157,7 @@ def test_without_a_valid_treatment_auto_cross_validates_and_a_request_is_refused
     training, new = (table.assign(group=table.id) for table in tables[:2])
     fit = population.fit(training)
     assert (fit.certificate, fit.selection.method) == (None, "cv")
-    assert remedy in fit.selection.reason
+    assert remedy in str(fit.selection.reason)
     with pytest.raises(InputError, match=remedy):
         population.fit(training, select=sc.Holdout(tolerance=0.1))
     with pytest.raises(InputError, match=remedy):
@@ -210,7 +211,7 @@ def test_a_cap_is_never_derived_from_validation_rows():
     population, training, _, frame = drawn("squared error, cap")
     fit = replace(population, task=sc.Regression("y")).fit(training, select="holdout")
     assert fit.certificate is None
-    assert "no upper limit" in fit.how_chosen()
+    assert "no upper limit" in how_chosen(fit)
     with pytest.raises(InputError, match="only from training rows"):
         sc.certify(fit, frame, loss_cap="auto")
     assert sc.certify(fit, frame, loss_cap=6).loss == "mean squared error capped at 6 a row"

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from secateur.data.provenance import Design
-from secateur.selection.evidence import Evidence, mean_and_error, smallest_within
-from secateur.selection.new_rows import validation_sample
-from secateur.selection.validation import LocalValidation
+from secateur.selection.losses import PathLosses, Routed, UnitLosses, smallest_within
+from secateur.selection.new_rows import validation_rows
+from secateur.tasks.base import Response
 from tests.naive.losses import loss_matrix, unit_terms
-from tests.naive.populations import LAWS, TRAINING
+from tests.naive.populations import LAWS
 
 
 @cache
@@ -20,13 +20,8 @@ def drawn(name):
 
 
 def gathered(path, frame, design):
-    held, _ = validation_sample(path, frame, Design(**design), path.maximal.provenance)
-    totals = None
-    if path.maximal.classes:
-        totals = np.bincount(held.response.values.astype(int), held.response.weights)
-    return LocalValidation.gather(
-        path, path.maximal.structure.route(held), held.response, held.groups, held.design, totals
-    )
+    held = validation_rows(path, frame, Design(**design), path.maximal.provenance)
+    return PathLosses.bounded(path, held.design, held.routed, held.statistics.sums[0])
 
 
 @pytest.mark.parametrize("name", LAWS)
@@ -36,11 +31,13 @@ def test_sums_equal_those_of_the_rows_by_subtrees_matrix(name):
     terms, _, importance = unit_terms(path, frame, population.design)
     validation = gathered(path, frame, population.design)
     emphasis = importance if population.design.get("weight_kind") == "importance" else np.ones(len(terms))
-    assert validation.size() == pytest.approx([len(terms), importance.sum(), emphasis @ emphasis])
+    sums = validation.sums()
+    sizes = [len(terms), importance.sum(), emphasis @ emphasis]
+    assert [sums.units, sums.weight, sums.squared_weight] == pytest.approx(sizes)
     for against in (None, *range(len(path))):
         differences = terms if against is None else terms - terms[:, [against]]
         expected = [differences.sum(axis=0), emphasis @ differences, (differences**2).sum(axis=0)]
-        np.testing.assert_allclose(validation.sums(against), expected, rtol=1e-10, atol=1e-8)
+        np.testing.assert_allclose(validation.sums(against).by_subtree, expected, rtol=1e-10, atol=1e-8)
 
 
 def test_groups_of_unlike_rows_in_any_order_are_averaged_before_squaring():
@@ -50,14 +47,14 @@ def test_groups_of_unlike_rows_in_any_order_are_averaged_before_squaring():
     validation = gathered(path, frame, {"groups": "group"})
     for against in range(len(path)):
         squares = ((terms - terms[:, [against]]) ** 2).sum(axis=0)
-        np.testing.assert_allclose(validation.sums(against)[2], squares, atol=1e-9)
+        np.testing.assert_allclose(validation.sums(against).by_subtree[2], squares, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["errors, three classes", "Brier (gini)", "costs, priors, frequencies"])
 def test_mistakes_are_counted_by_class(name):
     population, _, path, frame = drawn(name)
     validation, counts = gathered(path, frame, population.design), frame.get("count", 1)
-    for place, label in enumerate(path.maximal.classes):
+    for label in path.maximal.classes:
         actual = frame.y == label
         expected = [
             [
@@ -66,7 +63,7 @@ def test_mistakes_are_counted_by_class(name):
             ]
             for own in (frame.y == each for each in path.maximal.classes)
         ]
-        assert validation.mistakes(place).tolist() == expected
+        assert validation.mistakes(path.maximal.outcome.error_rates(path.maximal.sums, label)).tolist() == expected
 
 
 @pytest.mark.parametrize("name", [name for name in LAWS if "cap" in name])
@@ -76,17 +73,16 @@ def test_capped_rows_are_counted(name):
     expected = counts @ (loss_matrix(path, frame) == path.maximal.outcome.cap)
     validation = gathered(path, frame, population.design)
     assert expected.any()
-    assert [validation.capped(step).tolist() for step in range(len(path))] == [[own, counts.sum()] for own in expected]
+    assert [validation.capped_share(step) for step in range(len(path))] == (expected / counts.sum()).tolist()
 
 
 def test_weighted_means_and_their_standard_errors():
     _, _, path, frame = drawn("squared error, bounds")
-    held, _ = validation_sample(path, frame, Design(**TRAINING), path.maximal.provenance)
-    evidence = Evidence.gather(
-        path.maximal, path.first_step, len(path), path.maximal.structure.route(held), held.response, None
-    )
+    response = Response(frame.y.to_numpy(float), frame.weight.to_numpy())
+    rows = Routed(path.maximal.apply(frame), response, None)
+    units = UnitLosses.gather(path.maximal, path.first_step, len(path), False, rows)
     weights, losses = frame.weight.to_numpy(), loss_matrix(path, frame)
-    mean, error = mean_and_error(evidence.sums(None, frequencies=False), weights.sum(), weights @ weights)
+    mean, error = units.sums().mean_and_error()
     np.testing.assert_allclose(mean, np.average(losses, axis=0, weights=weights))
     np.testing.assert_allclose(error, np.sqrt(weights**2 @ (losses - mean) ** 2) / weights.sum())
 
