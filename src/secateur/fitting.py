@@ -90,11 +90,11 @@ def fit_rows(rows: Rows, task: Task, growth: Growth, select: Select, seed: int, 
     if plan.holdout is None:
         choice = Choice(path, path[0 if selection is None else selection.step], selection)
     else:
-        held = divided.held_out(path) if division.share else divided.new_rows(path, plan.holdout.data)
-        notes += held.notes
         if division.trial_share:
             path = with_derived_cap(path, divided.trial(path.maximal))
         progress("Validating", 0)
+        held = divided.held_out(path) if division.share else divided.new_rows(path, plan.holdout.data)
+        notes += held.notes
         fixed = None if selection is None else path[selection.step]
         choice = hold_out(path, held, plan.holdout, plan.certifying, fixed, plan.reason)
     return Fit(*choice, growth=growth, seed=int(seed), remarks=tuple(notes))

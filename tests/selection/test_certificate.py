@@ -7,7 +7,6 @@ import pytest
 
 import secateur as sc
 from secateur.formatting import round_up
-from secateur.selection.certificate import estimate_rows_needed
 from secateur.selection.losses import PathLosses
 from tests.naive.losses import binomial_upper, grid_shares, largest_loss, tight_bounds, unit_terms
 from tests.naive.populations import LAWS
@@ -181,9 +180,7 @@ def stated(**changes):
         "loss": "error rate",
         "loss_bound": 1.0,
     }
-    facts |= changes
-    needed = estimate_rows_needed(facts["validation_risks"], facts["step"], facts["regret_bound"], facts["n"])
-    return sc.Certificate(**facts, rows_needed=needed)
+    return sc.Certificate(**(facts | changes))
 
 
 def test_the_sentences():

@@ -78,7 +78,7 @@ def test_found_groups_guard_validation_rows(tmp_path):
     with pytest.raises(sc.InputError, match="no column 'email'"):
         sc.certify(fit, new.drop(columns="email"))
     assert sc.certify(fit, new.drop(columns="email"), groups=False).n == 3000
-    with pytest.raises(sc.InputError, match="Leave groups out"):
+    with pytest.raises(sc.InputError, match="Leave `groups` out"):
         sc.certify(sc.fit(visits(0), CLASSES, groups="email"), new, groups=False)
 
 
@@ -261,7 +261,7 @@ def test_an_estimator_warns_of_what_it_did_and_can_be_overruled():
     with pytest.warns(sc.SecateurWarning) as said:
         model = sc.PrunedTreeClassifier(select="holdout").fit(X, y)
     assert "Left out as identifiers: 'email'" in str(said[0].message)
-    assert "fit(X, y, groups=False)" in str(said[1].message)
+    assert "use groups=False" in str(said[1].message)
     assert model.certificate_.n == 150
     with pytest.warns(sc.SecateurWarning, match="Left out"):
         assert model.fit(X, y, groups=False).certificate_.n == 900

@@ -83,7 +83,7 @@ def test_an_identifier_on_both_sides_is_refused(tables, role, tmp_path):
         mixed = pd.concat([fresh, used.head(2)]).astype({"id": str})
         with pytest.raises(InputError, match="2 of the values in 'id'"):
             sc.certify(fit, mixed)
-    with pytest.raises(InputError, match=f"Leave {role} out"):
+    with pytest.raises(InputError, match=f"Leave `{role}` out"):
         sc.certify(fit, training.head(500).assign(other=range(5000, 5500)), **{role: "other"})
     assert sc.certify(fit, fresh.rename(columns={"id": "renamed"}), **{role: "renamed"}).n == 900
 
@@ -143,8 +143,8 @@ def test_a_missed_target_leaves_the_model_without_a_certificate(tables, tmp_path
 @pytest.mark.parametrize(
     ("task", "design", "remedy"),
     [
-        (sc.Classification("y"), {"weights": "weight"}, "declare weight_kind"),
-        (sc.Classification("y"), {"weights": "weight", "weight_kind": "importance"}, "declare weight_cap"),
+        (sc.Classification("y"), {"weights": "weight"}, "declare `weight_kind`"),
+        (sc.Classification("y"), {"weights": "weight", "weight_kind": "importance"}, "declare `weight_cap`"),
         (sc.Classification("y"), GROUPS | IMPORTANCE, "weighted groups"),
         (sc.Classification("y", priors=PRIORS), GROUPS, "use costs"),
         (sc.Classification("y", priors=PRIORS), IMPORTANCE, "use costs"),
@@ -170,9 +170,9 @@ def test_without_a_valid_treatment_auto_cross_validates_and_a_request_is_refused
         ("errors, importance", {"method": "hoeffding"}, "does not cover importance"),
         ("errors, importance", {"weight_cap": 1.0}, "within weight_cap"),
         ("errors, importance", {"weight_kind": "frequency"}, "whole numbers"),
-        ("errors, importance", {"max_false_negative": 0.1}, "Set max_risk"),
-        ("errors, groups", {"max_false_positive": 0.1}, "Set max_risk"),
-        ("gamma, cap", {"max_false_positive": 0.1}, "Set max_risk"),
+        ("errors, importance", {"max_false_negative": 0.1}, "Set `max_risk`"),
+        ("errors, groups", {"max_false_positive": 0.1}, "Set `max_risk`"),
+        ("gamma, cap", {"max_false_positive": 0.1}, "Set `max_risk`"),
         ("errors, three classes", {"max_false_negative": 0.1}, "positive class"),
         ("errors", {"max_false_negative": 0.1, "positive": "maybe"}, "does not have"),
         ("errors", {"max_false_negative": 5}, "cannot be 5"),

@@ -10,7 +10,7 @@ from secateur.dask import heldout
 from secateur.dask.fingerprints import make_digests
 from secateur.dask.scan import scan_new_frame
 from secateur.dask.source import Source, check_steady
-from secateur.dask.training import binned_grower, count_training
+from secateur.dask.training import binned_grower, profile_training
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.growth.settings import Growth
@@ -56,7 +56,7 @@ class DividedFrame:
         self.source = source
         self.progress = progress
         progress("Choosing bins", 0)
-        self.profile = count_training(source)
+        self.profile = profile_training(source)
         self.grower, coarse = binned_grower(source, self.profile, growth, bins, progress)
         self.notes = [Note("binned", columns=tuple(coarse), bins=bins)] if coarse else []
 

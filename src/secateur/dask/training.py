@@ -61,7 +61,7 @@ def _merge(n_classes: int, parts: list[Profile]) -> Profile:
     )
 
 
-def count_training(source: Source) -> Profile:
+def profile_training(source: Source) -> Profile:
     """What a source's training rows hold. A division that leaves a side empty is refused."""
     n_classes = len(source.layout.classes)
     profile: Profile = source.summarise(partial(_profile, n_classes), partial(_merge, n_classes))

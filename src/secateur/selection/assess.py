@@ -22,9 +22,9 @@ class Assessment:
         outcome, sums = path.maximal.require_sums()
         require_certifiable(outcome.task, held.design, request)
         self.request = request
-        self.errors = outcome.error_rates(sums, request.positive) if request.asks_rates else None
+        self.error_rates = outcome.error_rates(sums, request.positive) if request.asks_rates else None
         self.measured = Measured(path, held)
-        self.bounds, self.rates = _guarantees(self.measured, request, fixed, self.errors)
+        self.bounds, self.rates = _guarantees(self.measured, request, fixed, self.error_rates)
         if fixed is not None:
             self.step = fixed
         elif request.targets:
@@ -56,7 +56,7 @@ class Assessment:
             priors=outcome.task.has_priors,
             capped_share=None if outcome.cap is None else measured.losses.capped_share(step),
             targets={name: float(limit) for name, limit in self.request.targets.items()},
-            positive=None if self.errors is None else tree.classes[self.errors.positive],
+            positive=None if self.error_rates is None else tree.classes[self.error_rates.positive],
             false_negative_bound=false_negative,
             false_positive_bound=false_positive,
             candidates=int(np.isfinite(self.bounds.risk_bounds).sum()),
@@ -105,10 +105,12 @@ def _meet_targets(targets: dict[str, float], limits: dict[str, Floats], found: G
         return int(steps[excess.argmin()])
     # Each regret bound takes a pass over the rows. So the excess starts as a floor, from the observed regret, and
     # is made exact only for the subtree in the lead, until the lead is held by an exact one.
-    excess, exact = np.maximum(excess, risks[steps] - risks.min() - tolerance), np.zeros(len(steps), bool)
+    excess = np.maximum(excess, risks[steps] - risks.min() - tolerance)
+    exact = np.zeros(len(steps), bool)
     while not exact[lead := int(excess.argmin())]:
         step = int(steps[lead])
-        excess[lead], exact[lead] = max(excess[lead], found.regret_bound(step) - tolerance), True
+        excess[lead] = max(excess[lead], found.regret_bound(step) - tolerance)
+        exact[lead] = True
         if not exact[excess.argmin()]:
             rivals = ~exact & (excess <= excess[exact].min())
             excess[rivals] = np.maximum(excess[rivals], found.regret_floors(steps[rivals], step) - tolerance)

@@ -47,6 +47,11 @@ class Certificate(Frozen):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "targets", FrozenDict(self.targets))
+        # Early model files withheld nothing, and did not store these two.
+        if not np.isnan(self.validation_risks).any():
+            needed = estimate_rows_needed(self.validation_risks, self.step, self.regret_bound, self.n)
+            object.__setattr__(self, "candidates", int(np.isfinite(self.risk_bounds).sum()))
+            object.__setattr__(self, "rows_needed", needed)
 
     @property
     def validation_risk(self) -> float:
