@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
+import numpy as np
+
 from secateur.data.frozen import Frozen, FrozenDict
 from secateur.data.schema import Label
 from secateur.deferred import deferred
