@@ -74,8 +74,8 @@ def test_no_shrinkage_is_claimed_where_it_was_off():
 
 
 def test_binned_cuts_are_disclosed():
-    note = [Note("binned", columns=("income",), bins=255)]
-    assert "at most 255 bins" in methods(replace(fitted("two"), notes=tuple(note)))
+    note = Note("binned", columns=("income",), bins=255)
+    assert "at most 255 bins" in methods(replace(fitted("two"), remarks=(note,)))
 
 
 def test_groups_events_and_rows_left_out_are_stated():

@@ -286,7 +286,7 @@ def scan_frame(
     schema, others = ([replace(x, conventions=contents.conventions[x.name]) for x in own] for own in (schema, others))
     layout = Layout(task, design, tuple(schema), classes, fold_column, responses=tuple(others))
     changes = notes_by_column({name: own for name, own in said.items() if name not in identifiers})
-    notes = [Note("text", text=text) for text in changes] + notes
+    notes = changes + notes
     layout, grouping = _with_identifiers(client, frame, layout, contents)
     return layout, contents, left_out(contents) + notes + grouping
 

@@ -14,6 +14,7 @@ from secateur.data.schema import LEVEL_KINDS, MAX_LEVELS, Column, Schema
 from secateur.data.table import Table
 from secateur.data.text.column import TextColumn, text_cells
 from secateur.data.text.kinds import may_be_figures, read_columns
+from secateur.notes import Note
 from secateur.selection.parts import each
 
 
@@ -29,7 +30,7 @@ def _sample_texts(names: Sequence[str], frame: Any) -> list[Distinct]:
     return samples
 
 
-def learn_text_columns(parts: Partitions, names: Sequence[str]) -> tuple[Schema, dict[str, list[str]]]:
+def learn_text_columns(parts: Partitions, names: Sequence[str]) -> tuple[Schema, dict[str, list[Note]]]:
     """The kind and the conventions of those of `names` that hold text, by their distinct values; and notes."""
     samples = zip(names, parts.summarise(partial(_sample_texts, names), partial(each, Distinct.merged)), strict=True)
     texts = {name: sample for name, sample in samples if len(sample.values)}

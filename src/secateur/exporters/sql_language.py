@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from secateur.data.schema import MICROSECONDS_PER_DAY, Column, Label
-from secateur.errors import InputError
+from secateur.errors import InputError, option
 from secateur.exporters.dialects import DIALECTS
 from secateur.exporters.predicates import Formula, Language
 from secateur.exporters.spellings import Match, Spellings, has_text_levels, missing_words, spellings_of
@@ -27,7 +27,8 @@ class Sql(Language):
     and_word, or_word, never = "AND", "OR", Formula("1 = 0")
 
     def __init__(self, name: str, names: Mapping[str, str]) -> None:
-        self.name, self.dialect = name, DIALECTS[name]
+        self.name = name
+        self.dialect = DIALECTS[name]
         self._generator = sqlglot.Dialect.get_or_raise(name).generator()
         self.identifiers = {column: self._identifier(own) for column, own in names.items()}
         self.columns = dict(self.identifiers)  # the expression that gives each column's value
@@ -38,7 +39,7 @@ class Sql(Language):
             key = (own if self.dialect.names_keep_case else own.lower()).encode()
             key = key[:POSTGRES_NAME_BYTES] if name == "postgres" else key
             if key in seen:
-                self._refuse(f"tell the columns {seen[key]!r} and {own!r} apart", "Give one another name with rename.")
+                self._refuse(f"tell the columns {seen[key]!r} and {own!r} apart", f"Use {option('rename')} on one.")
             seen[key] = own
 
     def is_missing(self, column: Column) -> Formula:
@@ -58,11 +59,11 @@ class Sql(Language):
         if threshold == math.inf and not self.dialect.infinity:
             return self.is_present(column) if below else self.never
         if column.kind == "number":
-            template, value = self.dialect.number_column, self.value(threshold)
+            template = self.dialect.number_column
+            value = self.value(threshold)
         else:
             template, value = self._moment(column, threshold)
-        operand = exp.Var(this=template.format(self.columns[column.name]))
-        test = Formula(self._render((exp.LT if below else exp.GTE)(this=operand, expression=exp.Var(this=value))))
+        test = Formula(f"{template.format(self.columns[column.name])} {'<' if below else '>='} {value}")
         return test if below else self._unless_nan(column, test)
 
     def among(self, column: Column, levels: tuple[Label, ...], inside: bool) -> Formula:
@@ -154,7 +155,7 @@ class Sql(Language):
     def _identifier(self, name: str) -> str:
         # Spark puts a setting's value in place of ${...} before it parses anything.
         if not name or "\0" in name or (self.name == "spark" and "${" in name):
-            self._refuse(f"name a column {name!r}", "Give it another name with rename.")
+            self._refuse(f"name a column {name!r}", f"Give it another name with {option('rename')}.")
         identifier = exp.to_identifier(name, quoted=True)
         # SQLite takes a double-quoted name that is not a column for text, and would predict from that.
         return identifier.sql("mysql") if self.name == "sqlite" else self._render(identifier)
@@ -183,7 +184,8 @@ class Sql(Language):
 
     def _moment(self, column: Column, threshold: float) -> tuple[str, str]:
         """The template for a column of times, and the earliest one that is not under the threshold."""
-        tick, kind = first_tick(threshold), "instant" if column.utc else column.kind
+        tick = first_tick(threshold)
+        kind = "instant" if column.utc else column.kind
         kind = "datetime" if kind == "date" and tick % MICROSECONDS_PER_DAY else kind
         if kind not in self.dialect.time_values:
             self._refuse(f"compare {kind} values, as in column {column.name!r}", "Fit on that column as a number.")
@@ -208,7 +210,8 @@ def sqlite_double(number: float) -> str:
     """A double as a quotient or product of whole numbers, since SQLite can misread a decimal by its last bit."""
     decimal = Decimal(repr(number))
     sign, figures, exponent = decimal.as_tuple()
-    whole, places = int("".join(map(str, figures))), -int(exponent)
+    whole = int("".join(map(str, figures)))
+    places = -int(exponent)
     if whole < 10**15 and 0 <= places <= 18:
         return repr(number) if decimal == number else f"({'-' * sign}{whole}.0 / {10**places})"
     fraction, power = math.frexp(number)
