@@ -7,8 +7,9 @@ import pytest
 import secateur as sc
 from secateur.certifying import certified_fit
 from secateur.errors import InputError
+from secateur.present.summary import how_chosen
 from tests.naive.populations import FREQUENCY, GROUPS, IMPORTANCE, LAWS, PRIORS
-from tests.selection.test_evidence import drawn
+from tests.selection.test_losses import drawn
 
 SAME_ROWS = "the very rows"
 POPULATION = LAWS["errors"]
@@ -82,7 +83,7 @@ def test_an_identifier_on_both_sides_is_refused(tables, role, tmp_path):
         mixed = pd.concat([fresh, used.head(2)]).astype({"id": str})
         with pytest.raises(InputError, match="2 of the values in 'id'"):
             sc.certify(fit, mixed)
-    with pytest.raises(InputError, match=f"Leave {role} out"):
+    with pytest.raises(InputError, match=f"Leave `{role}` out"):
         sc.certify(fit, training.head(500).assign(other=range(5000, 5500)), **{role: "other"})
     assert sc.certify(fit, fresh.rename(columns={"id": "renamed"}), **{role: "renamed"}).n == 900
 
@@ -142,8 +143,8 @@ def test_a_missed_target_leaves_the_model_without_a_certificate(tables, tmp_path
 @pytest.mark.parametrize(
     ("task", "design", "remedy"),
     [
-        (sc.Classification("y"), {"weights": "weight"}, "declare weight_kind"),
-        (sc.Classification("y"), {"weights": "weight", "weight_kind": "importance"}, "declare weight_cap"),
+        (sc.Classification("y"), {"weights": "weight"}, "declare `weight_kind`"),
+        (sc.Classification("y"), {"weights": "weight", "weight_kind": "importance"}, "declare `weight_cap`"),
         (sc.Classification("y"), GROUPS | IMPORTANCE, "weighted groups"),
         (sc.Classification("y", priors=PRIORS), GROUPS, "use costs"),
         (sc.Classification("y", priors=PRIORS), IMPORTANCE, "use costs"),
@@ -156,7 +157,7 @@ def test_without_a_valid_treatment_auto_cross_validates_and_a_request_is_refused
     training, new = (table.assign(group=table.id) for table in tables[:2])
     fit = population.fit(training)
     assert (fit.certificate, fit.selection.method) == (None, "cv")
-    assert remedy in fit.selection.reason
+    assert remedy in str(fit.selection.reason)
     with pytest.raises(InputError, match=remedy):
         population.fit(training, select=sc.Holdout(tolerance=0.1))
     with pytest.raises(InputError, match=remedy):
@@ -169,9 +170,9 @@ def test_without_a_valid_treatment_auto_cross_validates_and_a_request_is_refused
         ("errors, importance", {"method": "hoeffding"}, "does not cover importance"),
         ("errors, importance", {"weight_cap": 1.0}, "within weight_cap"),
         ("errors, importance", {"weight_kind": "frequency"}, "whole numbers"),
-        ("errors, importance", {"max_false_negative": 0.1}, "Set max_risk"),
-        ("errors, groups", {"max_false_positive": 0.1}, "Set max_risk"),
-        ("gamma, cap", {"max_false_positive": 0.1}, "Set max_risk"),
+        ("errors, importance", {"max_false_negative": 0.1}, "Set `max_risk`"),
+        ("errors, groups", {"max_false_positive": 0.1}, "Set `max_risk`"),
+        ("gamma, cap", {"max_false_positive": 0.1}, "Set `max_risk`"),
         ("errors, three classes", {"max_false_negative": 0.1}, "positive class"),
         ("errors", {"max_false_negative": 0.1, "positive": "maybe"}, "does not have"),
         ("errors", {"max_false_negative": 5}, "cannot be 5"),
@@ -210,7 +211,7 @@ def test_a_cap_is_never_derived_from_validation_rows():
     population, training, _, frame = drawn("squared error, cap")
     fit = replace(population, task=sc.Regression("y")).fit(training, select="holdout")
     assert fit.certificate is None
-    assert "no upper limit" in fit.how_chosen()
+    assert "no upper limit" in how_chosen(fit)
     with pytest.raises(InputError, match="only from training rows"):
         sc.certify(fit, frame, loss_cap="auto")
     assert sc.certify(fit, frame, loss_cap=6).loss == "mean squared error capped at 6 a row"

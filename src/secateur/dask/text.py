@@ -15,6 +15,7 @@ from secateur.data.table import Table
 from secateur.data.text.column import TextColumn, text_cells
 from secateur.data.text.kinds import may_be_figures, read_columns
 from secateur.notes import Note
+from secateur.selection.parts import each
 
 
 def _sample_texts(names: Sequence[str], frame: Any) -> list[Distinct]:
@@ -29,13 +30,9 @@ def _sample_texts(names: Sequence[str], frame: Any) -> list[Distinct]:
     return samples
 
 
-def _merge(parts: list[list[Distinct]]) -> list[Distinct]:
-    return [Distinct.merged(own) for own in zip(*parts, strict=True)]
-
-
 def learn_text_columns(parts: Partitions, names: Sequence[str]) -> tuple[Schema, dict[str, list[Note]]]:
     """The kind and the conventions of those of `names` that hold text, by their distinct values; and notes."""
-    samples = zip(names, parts.map(partial(_sample_texts, names)).reduce(_merge), strict=True)
+    samples = zip(names, parts.summarise(partial(_sample_texts, names), partial(each, Distinct.merged)), strict=True)
     texts = {name: sample for name, sample in samples if len(sample.values)}
     columns = [
         TextColumn(name, text_cells(pa.array(sample.values)), lambda _: "one of its rows", weights=sample.counts)
