@@ -11,6 +11,8 @@ import pytest
 import secateur as sc
 from secateur.cli.app import main
 
+pytestmark = pytest.mark.slow
+
 ROWS = 120
 PIECES = 4
 

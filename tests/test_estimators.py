@@ -25,6 +25,7 @@ REPETITION = {"check_sample_weight_equivalence_on_dense_data": "size limits and 
     [PrunedTreeClassifier(), PrunedTreeRegressor(), PrunedTreeRegressor(loss="poisson")],
     expected_failed_checks=lambda estimator: REPETITION,
 )
+@pytest.mark.slow
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -127,6 +128,7 @@ def test_a_feature_may_be_called_y():
     assert PrunedTreeRegressor(max_leaves=2).fit(X, X.y // 20).predict(X).tolist() == (X.y // 20).tolist()
 
 
+@pytest.mark.slow
 def test_a_search_in_workers_tunes_a_fixed_pruning():
     rows = table()
     X, pipeline = rows[["x", "code"]], make_pipeline(StandardScaler(), PrunedTreeClassifier())
@@ -173,6 +175,7 @@ def test_bad_settings(settings, arguments, message):
         PrunedTreeRegressor(**settings).fit(rows[FEATURES], rows.amount, **arguments)
 
 
+@pytest.mark.slow
 def test_without_scikit_learn():
     code = "import sys; sys.modules['sklearn'] = None; import secateur; secateur.PrunedTreeClassifier"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

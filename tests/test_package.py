@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_names_load_on_first_use_and_a_missing_extra_breaks_no_listing():
     script = (

@@ -16,7 +16,7 @@ from secateur.selection.crossval import cross_validate
 from secateur.selection.holdout import Choice, hold_out, with_derived_cap
 from secateur.selection.in_memory import TableRows
 from secateur.selection.plan import Select, folds_column, make_plan
-from secateur.selection.rows import DividedRows, Rows
+from secateur.selection.rows import DividedRows, RowSource
 from secateur.selection.splitting import given_folds
 from secateur.tasks.base import Task
 from secateur.tasks.sample import training_sample
@@ -76,7 +76,7 @@ def fit(
         return fit_rows(rows, task, growth, select, seed, progress)
 
 
-def fit_rows(rows: Rows, task: Task, growth: Growth, select: Select, seed: int, progress: Progress) -> Fit:
+def fit_rows(rows: RowSource, task: Task, growth: Growth, select: Select, seed: int, progress: Progress) -> Fit:
     """The steps of every fit, wherever its rows are."""
     plan = make_plan(select, task, rows)
     division = plan.division(task, int(seed))
@@ -100,7 +100,7 @@ def fit_rows(rows: Rows, task: Task, growth: Growth, select: Select, seed: int, 
     return Fit(*choice, growth=growth, seed=int(seed), remarks=tuple(notes))
 
 
-def _grow_path(rows: Rows, divided: DividedRows) -> PruningPath:
+def _grow_path(rows: RowSource, divided: DividedRows) -> PruningPath:
     """The path of the maximal tree, which remembers the rows that cannot validate it later."""
     path = PruningPath.of(divided.grow())
     provenance = Provenance(rows.design)

@@ -157,6 +157,7 @@ def test_a_shared_branch_is_repeated_but_a_loop_or_an_explosion_is_refused():
         sc.Tree.from_dict(node)
 
 
+@pytest.mark.slow
 def test_a_chain_far_deeper_than_the_stack():
     depth, node = 20_000, {"risk": 0}
     for level in range(1, depth + 1):
@@ -164,6 +165,7 @@ def test_a_chain_far_deeper_than_the_stack():
     assert sc.PruningPath.of(sc.Tree.from_dict(node)).alphas.tolist() == list(range(depth + 1))
 
 
+@pytest.mark.slow
 def test_nothing_is_compiled_or_loaded_from_the_cache():
     script = """
 import sys, secateur as sc

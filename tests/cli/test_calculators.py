@@ -104,6 +104,7 @@ def test_a_closed_pipe_is_quiet(line):
 
 
 @pytest.mark.parametrize("line", [THRESHOLD, "crossings 2:1 1:3", "--help", "oracle --help"])
+@pytest.mark.slow
 def test_no_heavy_library_loads(line):
     script = "import sys; from secateur.cli.app import main; assert main() == 0; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, *line.split()], text=True).splitlines()[-1]

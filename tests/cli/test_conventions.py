@@ -69,6 +69,7 @@ KILOS = [f"{weight} kg" for weight in range(1, 21)]
         ("--label-case keep", ["north"], ["North"]),
     ],
 )
+@pytest.mark.slow
 def test_an_option_given_in_fitting_need_not_be_given_again(run, option, low, high):
     train(run, low, high, option)
     assert predictions(run, [*low, *high]) == ["low"] * len(low) + ["high"] * len(high)
@@ -192,6 +193,7 @@ def test_the_library_and_the_command_match_labels_alike(run, change):
 
 @pytest.mark.parametrize("blank", [None, np.nan, "", "NA"])
 @pytest.mark.parametrize(("low", "high"), [("1", "8"), ("a", "b"), ("2024-01-01", "2024-06-01")])
+@pytest.mark.slow
 def test_a_predictor_that_has_gone_wholly_missing_is_refused_unless_one_insists(run, low, high, blank):
     tree = train(run, [low], [high, high]).tree
     assert "never missing in training" in refusal(run, [blank] * 3)

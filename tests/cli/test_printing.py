@@ -17,6 +17,7 @@ def test_json_is_one_value(run):
 
 
 @pytest.mark.parametrize("terminal", [False, True] if hasattr(os, "openpty") else [False])
+@pytest.mark.slow
 def test_output_survives_a_narrow_encoding(run, terminal):
     save(TABLE)
     run(FIT)

@@ -8,6 +8,8 @@ from secateur.dask import units
 from tests.dask.conftest import dask, dd, spread
 from tests.growth.partitioned import CASES, FEATURES, assert_same_path, policies
 
+pytestmark = pytest.mark.slow
+
 SHALLOW = sc.Growth(max_depth=4)
 LAPSED = sc.Classification("lapsed")
 

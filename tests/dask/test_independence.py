@@ -7,6 +7,8 @@ from secateur import dask as spreading
 from tests.dask.conftest import spread
 from tests.dependent import CLASSES, WAYS_TO_COPY, copied, noise, visits
 
+pytestmark = pytest.mark.slow
+
 SHALLOW = sc.Growth(max_depth=3)
 
 

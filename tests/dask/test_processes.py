@@ -17,6 +17,8 @@ from secateur.present.summary import title
 from tests.dask.conftest import dd
 from tests.growth.partitioned import FEATURES, assert_same_path, policies
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -7,6 +7,8 @@ import pytest
 
 import secateur as sc
 
+pytestmark = pytest.mark.slow
+
 ROWS = np.arange(200)
 # Only the last rows show the decimal mark and the order of the date, or that the codes are no numbers.
 FRAME = pd.DataFrame(

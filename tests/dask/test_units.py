@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 from scipy import stats
 
 from secateur.dask import units
+
+pytestmark = pytest.mark.slow
 
 NONE_EARLIER = np.empty(0, np.uint64), np.empty(0, np.int64)
 

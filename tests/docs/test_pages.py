@@ -10,7 +10,7 @@ import pytest
 import secateur as sc
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 RUN = ("README", "library", "command", "from-rpart-and-scikit-learn", "tariff", "study", "validation", "exercise")
 
 
@@ -20,6 +20,7 @@ def blocks(page):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("name", RUN)
+@pytest.mark.slow
 def test_the_code_on_a_page_runs(name, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -48,6 +48,7 @@ def in_r(script, folder=None):
         ("cat(rpart(y ~ x, data.frame(x = c(1:5, NA), y = 1:6))$frame$n[1])", 5),
     ],
 )
+@pytest.mark.slow
 def test_what_rpart_does(script, expected):
     assert float(in_r(script)) == pytest.approx(expected)
 

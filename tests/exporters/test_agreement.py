@@ -15,6 +15,7 @@ pytestmark = pytest.mark.parametrize("run", ENGINES)
 
 
 @pytest.mark.parametrize(("task", "missing"), CASES)
+@pytest.mark.slow
 def test_random_trees(run, task, missing):
     tree, frame = random_case(task, missing)
     assert run(tree, frame, output="leaf") == quietly(tree.apply, frame).tolist()
@@ -66,6 +67,7 @@ def test_close_whole_numbers_are_parted_as_doubles(run, low):
 
 @pytest.mark.parametrize("leftward", [True, False])
 @pytest.mark.parametrize(("depth", "columns"), [(21, 21), (30, 30), (1100, 1)])
+@pytest.mark.slow
 def test_deep_trees(run, depth, columns, leftward):
     tree, frame = chain(depth, leftward, columns)
     assert len(set(tree.apply(frame))) == depth + 1
@@ -78,6 +80,7 @@ def test_a_bare_root(run):
 
 
 @pytest.mark.parametrize("name", [*AWKWARD[:7], "two\nlines", "prediction", "x", "select", "{0}", "a.b"])
+@pytest.mark.slow
 def test_awkward_names_stay_text(run, name):
     frame = pd.DataFrame({name: [0.0, 1.0, np.nan], "y": [name, "other", "other"]})
     assert run(grow(frame, sc.Classification("y")), frame[[name]]) == [name, "other", "other"]

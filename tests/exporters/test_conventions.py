@@ -92,6 +92,7 @@ def as_text(cells):
 
 
 @pytest.mark.parametrize(("cells", "options"), LABELS + NUMBERS + TIMES)
+@pytest.mark.slow
 def test_duckdb_and_python_on_the_training_file(tmp_path, cells, options):
     tree, path, leaves = fitted(tmp_path, cells, options)
     assert in_python(tree, as_text(cells), output="leaf") == leaves
@@ -104,6 +105,7 @@ def test_duckdb_and_python_on_the_training_file(tmp_path, cells, options):
 
 @pytest.mark.parametrize("run", [in_duckdb, in_postgres, in_sqlite, in_python])
 @pytest.mark.parametrize(("cells", "options"), NUMBERS + TIMES[:6])
+@pytest.mark.slow
 def test_typed_values(tmp_path, run, cells, options):
     tree, path, leaves = fitted(tmp_path, cells, options)
     assert run(tree, sc.read_table(path, model=tree)[["x"]], output="leaf") == leaves
@@ -244,6 +246,7 @@ def mutated(cells, count):
 
 
 @pytest.mark.parametrize(("cells", "options"), NUMBERS[:9] + NUMBERS[10:12] + TIMES)
+@pytest.mark.slow
 def test_any_text_is_read_as_the_matcher_reads_it_or_is_refused(tmp_path, cells, options):
     tree, _, _ = fitted(tmp_path, cells, options)
     module, texts = {}, mutated(cells, 400)

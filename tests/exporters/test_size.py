@@ -31,6 +31,7 @@ def test_each_split_is_tested_once(leaves):
 
 
 @pytest.mark.parametrize("depth", [9, 11, 12])
+@pytest.mark.slow
 def test_sql_server_gets_at_most_ten_levels_of_case(depth):
     tree, frame = balanced(depth)
     assert tree.n_leaves == 2**depth
@@ -46,6 +47,7 @@ def test_a_long_order_routes_as_the_tree_does(run, levels, missing):
 
 
 @pytest.mark.parametrize("levels", [300, 1000, 3000])
+@pytest.mark.slow
 def test_a_long_order_names_each_level_once(levels):
     tree, _ = long_order(levels)
     assert tree.n_leaves > levels / 4
@@ -56,6 +58,7 @@ def test_a_long_order_names_each_level_once(levels):
 
 
 @pytest.mark.parametrize(("levels", "fits"), [(32_000, True), (33_000, False), (40_000, False)])
+@pytest.mark.slow
 def test_sql_server_refuses_more_than_65535_constants(levels, fits):
     """Each label takes two constants there."""
     tree, _ = long_order(levels, depth=1)

@@ -24,6 +24,7 @@ WESTERN = ["Genève", "€", "£3.50", "é", "°C", "SÃO", "€€€€€", "
 
 @pytest.mark.parametrize("rows_above", [0, 40_000])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.slow
 def test_one_odd_character_is_decoded_wherever_it_is(encoding, rows_above):
     for word in WESTERN if encoding == "cp1252" else ["≥5", "Genève", "€", "東京"]:
         found = cells(("BMI,x\n" + "21,plain\n" * rows_above + f"22,{word}\n").encode(encoding))
@@ -98,6 +99,7 @@ def test_inch_marks_are_text():
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_what_the_csv_module_writes_reads_back_however_the_file_is_cut(monkeypatch, seed):
     random = np.random.default_rng(seed)
     monkeypatch.setattr(delimited, "_PIECE_BYTES", int(random.integers(1, 300)))

@@ -115,7 +115,7 @@ import gc, resource, sys
 import numpy as np, pandas as pd
 import secateur as sc
 from secateur.files.output import write_table
-from secateur.present.figures import save_figure
+from secateur.reporting.figures import save_figure
 
 frame = pd.DataFrame(np.random.default_rng(0).random((3000, 2)), columns=["x", "y"])
 fit = sc.fit(frame[:50], sc.Regression("y"))
@@ -134,6 +134,7 @@ for write, suffixes in writers:
 """
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_one_clear_error_and_leaves_nothing(tmp_path):
     pytest.importorskip("resource")
     environment = os.environ | {"TMPDIR": str(tmp_path)}

@@ -36,6 +36,7 @@ def test_int96_holds_any_year(tmp_path, reader, moment):
 
 
 @pytest.mark.parametrize("extra", [[], ["--out-of-core", "--jobs", "1"]])
+@pytest.mark.slow
 def test_the_year_9999_fits_prints_saves_and_predicts(tmp_path, capsys, extra):
     if extra:
         pytest.importorskip("distributed")
@@ -49,6 +50,7 @@ def test_the_year_9999_fits_prints_saves_and_predicts(tmp_path, capsys, extra):
 
 
 @pytest.mark.parametrize(("frequency", "start"), [("M", "2020-08-01"), ("Q", "2020-07-01"), ("D", "2020-08-15")])
+@pytest.mark.slow
 def test_a_period_is_the_date_on_which_it_starts(tmp_path, frequency, start):
     pd.DataFrame({"c": pd.PeriodIndex(["2020-08-15", None], freq=frequency)}).to_parquet(path := tmp_path / "t.parquet")
     assert sc.read_table(path)["c"].tolist() == [pd.Timestamp(start), pd.NaT]
@@ -68,6 +70,7 @@ def test_a_partition_key_has_the_kind_of_its_values(tmp_path, keys):
     assert column.dtype != "category"
 
 
+@pytest.mark.slow
 def test_the_command_splits_a_folder_of_years_at_a_number(tmp_path, capsys):
     pytest.importorskip("distributed")
     frame = pd.DataFrame({"year": [2019, 2020, 2021, 2022] * 50, "x": 1.0, "y": ["a", "a", "b", "b"] * 50})

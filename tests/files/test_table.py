@@ -155,6 +155,7 @@ def test_parquet_types(read):
         read(pd.DataFrame({"nested": [[1], [2]]}).to_parquet())
 
 
+@pytest.mark.slow
 def test_a_late_oddity_in_a_large_file_is_seen(read):
     text = "n,code,x\n" + "".join(f"{row},{row % 50},{row}.5\n" for row in range(300_000))
     frame = read(text + '1,007,"1,200.5"\n')

@@ -86,6 +86,7 @@ def same_as_rpart(folder, number, kind, seed):
     return same
 
 
+@pytest.mark.slow
 def test_random_problems_give_rparts_trees(tmp_path):
     lines = []
     for number, (kind, seed) in enumerate(CASES):
@@ -98,6 +99,7 @@ def test_random_problems_give_rparts_trees(tmp_path):
     assert [pair for number, pair in enumerate(CASES) if not same_as_rpart(tmp_path, number, *pair)] == []
 
 
+@pytest.mark.slow
 def test_survival_curves_equal_survfits(tmp_path):
     frame, task, _ = problem("survival", 0, 400)
     tree = sc.fit(frame, task, FEATURES, weights="w", select=None).path.at(max_leaves=4)

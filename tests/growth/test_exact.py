@@ -19,6 +19,7 @@ ORDERED = ["smooth", "coarse", "few", "grade", "flag"]
     ("seed", "missing", "method", "min_leaf", "weights"),
     [(0, 0, "learn", 1, None), (1, 0.15, "learn", 1, "w"), (2, 0.2, "learn", 4, None), (3, 0.15, "surrogates", 3, "w")],
 )
+@pytest.mark.slow
 def test_every_split_equals_a_naive_search(kind, seed, missing, method, min_leaf, weights):
     frame, task, criterion = problem(kind, seed, 90, missing)
     # Where a limit rules out the best subset of levels, only runs of sorted levels are tried, as in rpart.
@@ -48,6 +49,7 @@ def test_every_split_equals_a_naive_search(kind, seed, missing, method, min_leaf
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("missing", ["learn", "surrogates"])
+@pytest.mark.slow
 def test_row_order_and_threads_change_nothing(kind, missing):
     frame, task, criterion = problem(kind, 4, 6000, 0.05)
     options = {"features": FEATURES, "growth": sc.Growth(criterion=criterion, missing=missing)}

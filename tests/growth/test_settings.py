@@ -35,6 +35,7 @@ main(["export", "model.json", "--to", "methods"])
 """
 
 
+@pytest.mark.slow
 def test_one_declaration_reaches_the_estimators_the_command_the_methods_and_the_model_file(tmp_path):
     source = inspect.getsource(settings).replace("\n    def __post_init__", f"{DECLARATION}\n    def __post_init__")
     (tmp_path / "settings.py").write_text(source, encoding="utf-8")

@@ -97,6 +97,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_predicts_as_rpart_does(case, tmp_path):
     frame = real_table("diamonds") if case.startswith("diamonds") else credit()
     tree = fit_in_r(tmp_path, frame, CASES[case])
@@ -119,6 +120,7 @@ def test_predicts_as_rpart_does(case, tmp_path):
 
 
 @pytest.mark.parametrize("case", ["priors", "poisson", "unshrunk", "exp"])
+@pytest.mark.slow
 def test_stored_sums_are_those_of_the_training_rows(case, tmp_path):
     frame = credit().dropna()
     tree = fit_in_r(tmp_path, frame, CASES[case])

@@ -38,6 +38,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_exports_equal_predict(folder, case):
     values = CASES[case][2]
     sc.save(sc.from_rpart(folder / f"{case}.rds"), folder / "m.json")

@@ -71,6 +71,7 @@ def folder(tmp_path_factory):
         *("caret", "caret-factor", "parsnip", "workflow"),
     ],
 )
+@pytest.mark.slow
 def test_predicts_from_the_original_columns(folder, name):
     tree, rows = sc.from_rpart(folder / f"{name}.rds"), pd.read_csv(folder / "rows.csv")
     np.testing.assert_allclose(tree.predict(rows), pd.read_csv(folder / "out.csv")[name], rtol=1e-12)

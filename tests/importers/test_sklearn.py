@@ -52,6 +52,7 @@ def on_thresholds(model, X):
     ],
 )
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.slow
 def test_predicts_as_its_source(name, target, model, weighted):
     X, y = numeric(name, target)
     weights = np.random.default_rng(0).choice([0, 0.1, 0.2, 0.3], len(y)) if weighted else None

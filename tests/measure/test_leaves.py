@@ -32,6 +32,7 @@ def holds(clause, frame):
 
 @pytest.mark.parametrize("missing", ["learn", "surrogates"])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_each_printed_rule_picks_out_its_leaf(missing, seed):
     random = np.random.default_rng(seed)
     frame = predictors(random, 200).drop(columns=TEXT)

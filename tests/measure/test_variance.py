@@ -93,6 +93,7 @@ def coverage(kind, units, design, leaves=2000):
 
 @pytest.mark.parametrize("kind", ["share", "rare", "mean", "rate", "gamma", "tweedie"])
 @pytest.mark.parametrize(("units", "design"), [(5, "groups"), (40, "groups"), (60, "weights")])
+@pytest.mark.slow
 def test_coverage(kind, units, design):
     assert 0.92 <= coverage(kind, units, design) <= (0.995 if units == 40 else 1)
 

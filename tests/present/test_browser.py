@@ -9,6 +9,8 @@ import pytest
 import secateur as sc
 from tests.present.models import FEATURES, HOSTILE, TASKS, fitted, hostile, long_path, sized, table, typed
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
 

@@ -16,6 +16,7 @@ def numbers(grid, column):
     return [float(row[grid.header.index(column)].replace(",", "")) for row in grid.rows]
 
 
+@pytest.mark.slow
 def test_a_path_of_fifty_thousand_subtrees_stays_small_and_says_what_is_left_out():
     fit = long_path()
     html = sc.report(fit).html
@@ -25,6 +26,7 @@ def test_a_path_of_fifty_thousand_subtrees_stays_small_and_says_what_is_left_out
     assert f"This subtree is folded: its {fit.tree.n_leaves:,} leaves" in html
 
 
+@pytest.mark.slow
 def test_long_names_cost_detail_and_not_size():
     data = table().rename(columns={name: name + "&" * 150 for name in FEATURES})
     fit = sc.fit(data, TASKS["regression"], [name + "&" * 150 for name in FEATURES], select=None, n_jobs=1)

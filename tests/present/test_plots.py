@@ -7,7 +7,7 @@ import pytest
 
 import secateur as sc
 from secateur.present.canvas import detached_axes
-from secateur.present.figures import KINDS, save_figure
+from secateur.reporting.figures import KINDS, save_figure
 from tests.present.models import HOSTILE, fitted, hostile, long_path, sized, table, typed
 
 
@@ -110,10 +110,11 @@ def test_the_suffix_picks_the_format_and_an_input_is_never_overwritten(tmp_path)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [first]
 
 
+@pytest.mark.slow
 def test_saving_never_loads_pyplot(tmp_path):
     code = """
 import sys, numpy, secateur as sc
-from secateur.present.figures import save_figure
+from secateur.reporting.figures import save_figure
 from secateur.tree.structure import Structure
 tree = sc.Tree(Structure(numpy.array([-1, 0, 0])), numpy.array([9.0, 1, 3]))
 save_figure(tree, "tree", "tree.svg"), sc.report(tree)

@@ -35,6 +35,7 @@ def words(model, **options):
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.slow
 def test_no_labels_overlap_at_forty_leaves(task):
     ax = natural(sized(task, 40))
     assert sum(text.get_text().startswith("node ") for text in ax.texts) == 40

@@ -31,6 +31,7 @@ def test_the_path_matches_the_textbook_and_enumeration():
 
 
 @pytest.mark.parametrize("first_core", [1, 64])
+@pytest.mark.slow
 def test_every_size_matches_enumeration(first_core, monkeypatch):
     monkeypatch.setattr(sizes, "FIRST_CORE", first_core)
     off_path = impossible = 0
@@ -47,7 +48,7 @@ def test_every_size_matches_enumeration(first_core, monkeypatch):
                 continue
             best = path.best_of_size(size)
             assert (size, min(risk for leaves, risk, _ in every if leaves == size), split_nodes(best)) in every
-            assert str(best.remark).startswith("Off the pruning path") == (size not in path.n_leaves)
+            assert best.remark.startswith("Off the pruning path") == (size not in path.n_leaves)
             off_path += bool(best.remark)
     assert off_path > 300 and impossible > 300
 
@@ -55,6 +56,7 @@ def test_every_size_matches_enumeration(first_core, monkeypatch):
 @pytest.mark.parametrize(
     ("scale", "dtype"), [(1, object), (Fraction(10**90 + 1, 7**80), object), (3, float), (Fraction(1, 10), float)]
 )
+@pytest.mark.slow
 def test_larger_trees_match_a_plain_knapsack(scale, dtype, monkeypatch):
     monkeypatch.setattr(sizes, "FIRST_CORE", 1)
     monkeypatch.setattr(sizes, "CORE_GROWTH", 2)
@@ -85,6 +87,7 @@ def test_a_deep_chain_that_the_path_skips_whole():
     assert risk_of(path.best_of_size(3000)) == 10**6 + depth - 3000
 
 
+@pytest.mark.slow
 def test_thousands_of_ties_of_the_wrong_parity():
     pair = {"risk": 1, "children": [{"risk": 1, "children": [0, 0]}, 0]}
     path = sc.PruningPath.of(sc.Tree.from_dict({"risk": 10**6, "children": [pair] * 3000}))

@@ -18,6 +18,7 @@ def last_least(values):
 
 
 @pytest.mark.parametrize("name", LAWS)
+@pytest.mark.slow
 def test_the_default_certificate_equals_the_naive_one(name):
     population, training, path, frame = drawn(name)
     shares = grid_shares(path.n_leaves)
@@ -37,6 +38,7 @@ def test_the_default_certificate_equals_the_naive_one(name):
 
 
 @pytest.mark.parametrize("name", LAWS)
+@pytest.mark.slow
 def test_a_tree_fixed_beforehand_gets_the_whole_budget(name):
     population, training, path, frame = drawn(name)
     step = len(path) - 3
@@ -48,6 +50,7 @@ def test_a_tree_fixed_beforehand_gets_the_whole_budget(name):
 
 @pytest.mark.parametrize("name", ["errors", "costs", "errors, groups", "squared error, cap, importance"])
 @pytest.mark.parametrize("budget", ["grid", "uniform"])
+@pytest.mark.slow
 def test_targets_choose_the_smallest_tree_that_meets_them_or_else_the_closest(name, budget):
     population, training, path, frame = drawn(name)
     shares = grid_shares(path.n_leaves) if budget == "grid" else np.full(len(path), 1 / len(path))

@@ -16,6 +16,7 @@ FIXED = {"fixed": {"preselected": True}}
 
 
 @pytest.mark.parametrize("name", LAWS)
+@pytest.mark.slow
 def test_certificates_are_rarely_wrong(name):
     missed = simulate(LAWS[name], FIXED, DRAWS, n=1000, training=600).loc["fixed"]
     assert missed["any"] <= MOST
@@ -56,6 +57,7 @@ def test_a_halved_regret_bound_is_caught(name, monkeypatch):
     assert simulate(LAWS[name], {"root": {"tolerance": 10}}, 20, n=1000).loc["root", "regret"] > 0.5
 
 
+@pytest.mark.slow
 def test_a_halved_margin_over_the_validation_risk_is_caught(monkeypatch):
     spoil(monkeypatch, lambda found: {"risk_bounds": (found.risk_bounds + found.validation_risks) / 2})
     assert simulate(LAWS["errors"], FIXED, 300, n=1000).loc["fixed", "risk"] > 0.1

@@ -34,6 +34,7 @@ def naive_losses(frame, task, path, growth, weights):
 
 @pytest.mark.parametrize("kind", ["binary", "entropy", "classes", "gini risk", "regression", "poisson", "tweedie"])
 @pytest.mark.parametrize(("weights", "missing"), [(None, "learn"), ("count", "surrogates")])
+@pytest.mark.slow
 def test_losses_equal_those_of_refitting_each_fold(kind, weights, missing):
     frame, task, criterion = problem("classes" if kind == "gini risk" else kind, 0, 250, 0.05)
     task = sc.Classification("y", risk="gini") if kind == "gini risk" else task

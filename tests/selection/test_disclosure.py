@@ -58,6 +58,7 @@ def grown(seed, least=7):
 
 @pytest.mark.parametrize(("rows", "least"), [(25, 7), (150, 7), (300, 7), (900, 7), (300, 3), (300, 20)])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_no_subtraction_isolates_a_few_salaries(seed, rows, least, tmp_path):
     held = salaries(100 + seed, rows)
     fit = saved(grown(seed, least), held, tmp_path)

@@ -7,6 +7,8 @@ from scipy import stats
 
 import secateur as sc
 
+pytestmark = pytest.mark.slow
+
 
 def stratified(random, sizes, alarms):
     """So many rows of each class, each of which sets off the alarm with its class's chance."""

@@ -15,6 +15,7 @@ KEPT = Path(__file__).parents[1] / "models"
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("select", "missing"), [("holdout", "learn"), (sc.CrossValidation(repeats=2), "surrogates")])
+@pytest.mark.slow
 def test_a_fit_comes_back_whole(tmp_path, kind, select, missing):
     frame, task, criterion = problem(kind, 0, 300, 0.1)
     frame["day"] = pd.to_datetime(frame.coarse % 50, unit="D")

@@ -114,7 +114,7 @@ class Explanation(Document):
         if self.sized is not None:
             nodes, risk = self._sized_leaves(self.sized)
             yield Heading(f"The best pruning with {count_leaves(self.sized.n_leaves)}")
-            yield Paragraph("Its risk is ", risk, ". ", str(self.sized.remark or "It is on the pruning path."))
+            yield Paragraph("Its risk is ", risk, ". ", self.sized.remark or "It is on the pruning path.")
             rows = [[self._name(node), tree.risk[node]] for node in nodes[: self.max_rows]]
             yield from _part(["leaf", "risk"], rows, len(nodes), "first leaves")
 

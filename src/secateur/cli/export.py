@@ -107,7 +107,7 @@ def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
 
         write_table(fit.tree.leaves(**options), file)
     elif kind in ("png", "svg", "pdf"):
-        from secateur.present.figures import save_figure
+        from secateur.reporting.figures import save_figure
 
         save_figure(fit, options.get("plot", "tree"), file)
     elif kind == "html":

@@ -1,4 +1,4 @@
-"""`Rows` for a Dask DataFrame."""
+"""`RowSource` for a Dask DataFrame."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -60,7 +60,7 @@ class Tree(Frozen):
     provenance: Provenance = field(default_factory=Provenance)
     responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
-    remark: Note | None = None  # printed with the tree
+    note: Note | None = None  # printed with the tree
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()
@@ -77,6 +77,11 @@ class Tree(Frozen):
         """A tree typed by hand, with exact arithmetic. See `secateur.calculators.typed.tree_from_dict`."""
         tree: Tree = deferred("calculators.typed").tree_from_dict(root, **options)
         return tree
+
+    @property
+    def remark(self) -> str:
+        """Any note on the tree, such as that it is off the path, in words."""
+        return str(self.note or "")
 
     @property
     def sums(self) -> Floats | None:
@@ -193,7 +198,7 @@ class Tree(Frozen):
         structure = self.structure.pruned(inner)
         kept = self.structure.kept_by(np.asarray(inner))
         training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
-        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, remark=None)
+        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, note=None)
 
     def places_in(self, larger: "Tree") -> Ints:
         """Each node's number in a tree that this one was pruned from, or is."""

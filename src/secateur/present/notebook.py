@@ -18,7 +18,7 @@ MAX_LEAVES, MAX_ROWS = 40, 12
 def _drawing(tree: Tree) -> dict[str, Any]:
     shown = cut_at(fold(tree, MAX_LEAVES), MAX_DEPTH)
     folded = f"Folded at depth {shown.depths.max()}." if shown.n_nodes < tree.n_nodes else ""
-    return {"diagram": Diagram(shown), "tags": end_tags(tree, shown), "remark": f"{folded} {tree.remark or ''}".strip()}
+    return {"diagram": Diagram(shown), "tags": end_tags(tree, shown), "remark": f"{folded} {tree.remark}".strip()}
 
 
 def _table(fit: Fit, step: int | None) -> dict[str, Any]:

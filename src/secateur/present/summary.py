@@ -68,7 +68,7 @@ def remarks(fit: Fit, with_tree: bool = False) -> list[str]:
     if advice and by_choice and fit.tree.n_nodes == 1 < fit.path.maximal.n_nodes:
         why = "no split changes the predicted class" if len(fit.path) == 1 else "no split lowered the held-out loss"
         said.append(f"The tree is only its root, because {why}. {advice}")
-    return [*said, str(fit.tree.remark)] if with_tree and fit.tree.remark else said
+    return [*said, fit.tree.remark] if with_tree and fit.tree.remark else said
 
 
 def title(fit: Fit) -> str:

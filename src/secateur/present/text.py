@@ -71,4 +71,4 @@ def tree_text(tree: Tree, max_nodes: int | None, details: bool) -> str:
         lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}")
         if details and tree.rules is not None and not shown.is_leaf[node]:
             lines += [f"{margins[node]}│    {line}" for line in _details(shown, node)]
-    return "\n".join([*lines, plain(tree.remark)] if tree.remark else lines)
+    return "\n".join([*lines, tree.remark] if tree.remark else lines)

@@ -50,7 +50,7 @@ def best_of_size(path: PruningPath, leaves: int) -> Tree:
     gains = split_gains(tree.parent, tree.risk)
     if step:
         alpha = _slope(path, leaves)
-        remark = Note(
+        note = Note(
             "size_skipped", leaves=leaves, larger=int(path.n_leaves[step - 1]), smaller=int(path.n_leaves[step])
         )
     else:
@@ -58,8 +58,8 @@ def best_of_size(path: PruningPath, leaves: int) -> Tree:
         lift = -2 * math.floor(min((gains + NO_GAIN * tree.risk if tree.risk.dtype != object else gains).min(), 0))
         lowered = replace(tree, risk=tree.risk - widths.astype(tree.risk.dtype) * lift)
         alpha = _slope(PruningPath.of(lowered), leaves) - lift if lift else 0
-        remark = Note("size_above_path", leaves=leaves, largest=int(path.n_leaves[0]))
-    return replace(tree.pruned(_Search(tree, gains, added, alpha, leaves).run()), remark=remark)
+        note = Note("size_above_path", leaves=leaves, largest=int(path.n_leaves[0]))
+    return replace(tree.pruned(_Search(tree, gains, added, alpha, leaves).run()), note=note)
 
 
 def _slope(path: PruningPath, leaves: int) -> Any:

@@ -67,7 +67,7 @@ def hold_out(
         tree = replace(scored[step], provenance=path.maximal.provenance.including(*held.fingerprint))
         rule = "targets" if request.targets else "hoeffding" if request.method == "hoeffding" else "min"
     else:
-        tree = replace(scored[step], provenance=fixed.provenance, remark=fixed.remark)
+        tree = replace(scored[step], provenance=fixed.provenance, note=fixed.note)
         rule = "preselected"
     selection = Selection(
         method="holdout",

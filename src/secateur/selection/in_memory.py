@@ -1,4 +1,4 @@
-"""`Rows` for a table in memory."""
+"""`RowSource` for a table in memory."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

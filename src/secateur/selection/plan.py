@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from secateur.errors import check_choice
 from secateur.notes import Note
 from secateur.selection.eligibility import unbounded, untreatable, will_certify
-from secateur.selection.rows import Division, Rows
+from secateur.selection.rows import Division, RowSource
 from secateur.selection.settings import CrossValidation, Holdout
 from secateur.tasks.base import Task
 
@@ -46,7 +46,7 @@ def folds_column(select: Select) -> str | None:
     return select.folds if isinstance(select, CrossValidation) and isinstance(select.folds, str) else None
 
 
-def make_plan(select: Select, task: Task, rows: Rows) -> Plan:
+def make_plan(select: Select, task: Task, rows: RowSource) -> Plan:
     """The plan that `select` stands for on these rows."""
     reason = None
     if not isinstance(select, CrossValidation | Holdout | None):
@@ -59,7 +59,7 @@ def make_plan(select: Select, task: Task, rows: Rows) -> Plan:
     return Plan(select, reason=reason)
 
 
-def _automatic(task: Task, rows: Rows) -> tuple[CrossValidation | Holdout | None, Note | None]:
+def _automatic(task: Task, rows: RowSource) -> tuple[CrossValidation | Holdout | None, Note | None]:
     """The method that suits the task and the rows, and the reason."""
     design = rows.design
     count = rows.count_units()

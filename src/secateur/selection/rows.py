@@ -77,7 +77,7 @@ class DividedRows(Protocol):
         """The rows of another table, which are refused if the path has seen them."""
 
 
-class Rows(Protocol):
+class RowSource(Protocol):
     """The usable rows of a table, wherever they are."""
 
     design: Design  # with any groups or copies that were found

@@ -65,7 +65,7 @@ def _read_tree(saved: Saved) -> Tree:
         provenance=read_provenance(saved["provenance"]),
         responses=tuple(map(read_column, saved["responses"])),
         min_rows=saved["min_rows"],
-        remark=_optional_note(saved["remark"]),
+        note=_optional_note(saved["remark"]),
     )
     check_tree(tree)
     return tree
@@ -142,7 +142,7 @@ def read_fit(saved: Saved) -> Fit:
     nested = inner[maximal.parent[1:]] | ~inner[1:]
     require(nested.all() and not inner[maximal.is_leaf].any(), "its chosen tree is not a pruning")
     provenance = maximal.provenance if chosen["provenance"] is None else read_provenance(chosen["provenance"])
-    tree = replace(maximal.pruned(inner), remark=_optional_note(chosen["remark"]), provenance=provenance)
+    tree = replace(maximal.pruned(inner), note=_optional_note(chosen["remark"]), provenance=provenance)
     require(isinstance(saved["seed"], int | None), "its seed is not a number")
     growth = None if saved["growth"] is None else Growth(**saved["growth"])
     notes = tuple(map(_read_note, saved["notes"]))

@@ -1,0 +1,1 @@
+"""Writing what present/ draws to files."""
