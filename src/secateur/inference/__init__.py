@@ -1,0 +1,1 @@
+"""Bounds, intervals and tests as pure functions on arrays. Callers validate their inputs."""
