@@ -15,6 +15,7 @@ from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
+from secateur.selection.root import why_root
 from secateur.selection.settings import Selection
 
 
@@ -65,6 +66,11 @@ class Fit:
         step = self.path.index(max_leaves=self.tree.n_leaves)
         inner = self.tree.places_in(self.path.maximal)[~self.tree.is_leaf]
         return step if np.array_equal(inner, np.flatnonzero(self.path.first_step > step)) else None
+
+    @property
+    def root_reason(self) -> Note | None:
+        """Why the tree is only its root, if it is and was not pruned to that by hand."""
+        return why_root(self.path, self.growth, self.selection, self.assessment) if self.tree.n_nodes == 1 else None
 
     @property
     def importance(self) -> pd.Series:

@@ -12,8 +12,9 @@ from secateur.fitted import Fit
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, start_workers
 from secateur.pruning.path import PruningPath
+from secateur.selection.cap import with_derived_cap
 from secateur.selection.crossval import cross_validate
-from secateur.selection.holdout import Choice, hold_out, with_derived_cap
+from secateur.selection.holdout import Choice, hold_out
 from secateur.selection.in_memory import TableRows
 from secateur.selection.plan import Select, folds_column, make_plan
 from secateur.selection.rows import DividedRows, RowSource
@@ -54,8 +55,9 @@ def fit(
     "importance" (with a `weight_cap` that no row can pass) or "training" (they steer growth only). `row_id` names a
     column that lets `certify` refuse rows the tree has seen.
 
-    `select` is a `Holdout`, a `CrossValidation`, None for the path alone, or "auto": a certified hold-out where the
-    loss is bounded and there are 2,000 independent rows or groups, and otherwise 10-fold cross-validation.
+    `select` is a `Holdout`, a `CrossValidation`, None for the path alone, or "auto". That holds rows out and gives a
+    certificate from 2,000 independent rows or groups (10,000 if the loss must be capped), and otherwise runs 10-fold
+    cross-validation. Either way it takes the smallest subtree that is nearly as good as the best.
     `progress` is called with the name of a stage and the share of it done.
 
     >>> import secateur as sc
@@ -72,21 +74,21 @@ def fit(
     sample, copying = with_units(sample)
     folds = None if column is None else given_folds(table, column, sample)
     with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
-        rows = TableRows(sample, task, sample.design, sample.responses, notes + copying, folds, workers, progress)
+        rows = TableRows(sample, sample.design, sample.responses, notes + copying, folds, workers, progress)
         return fit_rows(rows, task, growth, select, seed, progress)
 
 
 def fit_rows(rows: RowSource, task: Task, growth: Growth, select: Select, seed: int, progress: Progress) -> Fit:
     """The steps of every fit, wherever its rows are."""
     plan = make_plan(select, task, rows)
-    division = plan.division(task, int(seed))
-    divided = rows.divide(division, growth)
+    division = plan.division(int(seed))
+    divided = rows.divide(division, plan.task, growth)
     path = _grow_path(rows, divided)
     notes = [*rows.notes, *divided.notes]
 
     selection = None
     if plan.cross_validation is not None:
-        selection = cross_validate(divided.out_of_fold(path), plan.cross_validation.rule, plan.reason)
+        selection = cross_validate(path, divided.out_of_fold(path), plan.cross_validation.rule, plan.reason)
     if plan.holdout is None:
         choice = Choice(path, path[0 if selection is None else selection.step], selection)
     else:

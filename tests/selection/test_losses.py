@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from secateur.data.provenance import Design
-from secateur.selection.losses import PathLosses, Routed, UnitLosses, smallest_within
+from secateur.selection.choice import smallest_within
+from secateur.selection.losses import PathLosses, Routed, UnitLosses
 from secateur.selection.new_rows import validation_rows
 from secateur.tasks.base import Response
 from tests.naive.losses import loss_matrix, unit_terms

@@ -37,8 +37,13 @@ class Choosing:
 
     select: Literal["auto", "holdout", "cv", "1se", "none"] = "auto"
     (
-        "auto is a certified hold-out where the loss is bounded and there are 2,000 independent rows, and otherwise "
-        "cross-validation. 1se is cross-validation with the one-standard-error rule; none gives the path alone."
+        "auto holds rows out and gives a certificate from 2,000 independent rows (10,000 if the loss must be capped), "
+        "and otherwise cross-validates. 1se is cross-validation with that rule; none gives the path alone."
+    )
+    rule: Literal["near", "min", "1se"] | None = None
+    (
+        "near is the smallest subtree that is nearly as good as the best, and the default under --select auto. "
+        "min is the least held-out loss, and the default otherwise."
     )
     folds: str | None = None
     """The number of folds (10), or the column that gives each row's fold."""
@@ -70,9 +75,15 @@ class Choosing:
                 "--folds and --repeats are for cross-validation; --holdout, --share and the certificate's options "
                 "are for a hold-out. Give those of one method, and a --select that agrees."
             )
-        if crossing:
-            return CrossValidation(rule="1se" if self.select == "1se" else "min", **crossing)  # type: ignore[arg-type]
-        return Holdout(**holding) if holding else self.select
+        usual = {"auto": "near", "1se": "1se"}.get(self.select, "min")
+        rule = self.rule or usual
+        if holding or self.select == "holdout":
+            return Holdout(rule=rule, **holding)
+        if crossing or self.select in ("cv", "1se"):
+            return CrossValidation(rule=rule, **crossing)  # type: ignore[arg-type]
+        if rule != usual:
+            raise InputError(f"--rule {rule} needs a method. Add --select cv or --select holdout.")
+        return self.select
 
 
 @Parameter(name="*", group=Group("Running", sort_key=85))

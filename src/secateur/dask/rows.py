@@ -23,6 +23,7 @@ from secateur.selection.leakage import refuse_leakage
 from secateur.selection.losses import PathLosses
 from secateur.selection.new_rows import design_to_read, of_validation_rows, validation_rows, with_weights_of
 from secateur.selection.rows import Division, Fingerprint, HeldRows, Trial
+from secateur.tasks.base import Task
 
 MOST_FOLDS = 100
 
@@ -42,11 +43,12 @@ class FrameRows:
         source = self.source
         return int(source.weight) if self.design.weight_kind == "frequency" and source.groups is None else source.count
 
-    def divide(self, division: Division, growth: Growth) -> "DividedFrame":
+    def divide(self, division: Division, task: Task, growth: Growth) -> "DividedFrame":
         if self.source.layout.count_folds(division) > MOST_FOLDS:
             raise InputError(f"More than {MOST_FOLDS} folds are not supported on Dask. Use fewer, or a hold-out.")
         self.progress("Reading", 0.5)
-        return DividedFrame(replace(self.source, division=division), growth, self.bins, self.progress)
+        source = replace(self.source, layout=replace(self.source.layout, task=task), division=division)
+        return DividedFrame(source, growth, self.bins, self.progress)
 
 
 class DividedFrame:

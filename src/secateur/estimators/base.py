@@ -161,14 +161,14 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         )
         self.fit_ = result.prune(**fixed) if fixed else result
         self.tree_, self.path_, self.certificate_ = self.fit_.tree, self.fit_.path, self.fit_.certificate
-        self._warn_of_dependence()
+        self._warn_of_notes()
         place = {name: index for index, name in enumerate(self._names)}
         used = [self.tree_.schema[index] for index in self.tree_.routing.columns]
         plain = not hasattr(self, "feature_names_in_") and all(column.is_plain_number for column in used)
         # Where the tree's columns are in a numeric array, if such an array needs no encoding and no check of names.
         self._places = np.array([place[column.name] for column in used], np.intp) if plain else None
 
-    def _warn_of_dependence(self) -> None:
+    def _warn_of_notes(self) -> None:
         """An estimator prints no notes, and its user expects every column and every row of X to count."""
         used = {column.name for column in self.tree_.schema}
         if left_out := [name for name in self._names if name not in used]:
@@ -180,6 +180,8 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         for note in self.fit_.remarks:
             if note.kind in ("grouped", "copies"):
                 warnings.warn(str(note), SecateurWarning, stacklevel=4)
+        if reason := self.fit_.root_reason:
+            warnings.warn(f"{reason} It predicts the same for every row.", SecateurWarning, stacklevel=4)
 
     @property
     def feature_importances_(self) -> Floats:

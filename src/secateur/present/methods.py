@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from secateur.fitted import Fit
-from secateur.formatting import count, count_leaves, listed, plain, quote, significant, whole
+from secateur.formatting import count, count_leaves, format_share, listed, plain, quote, significant, whole
 from secateur.growth.settings import SETTINGS, Growth
 from secateur.kernels.sums import ROWS
 from secateur.measure.leaves import is_grouped
@@ -14,7 +14,16 @@ from secateur.present.certificate import target_phrase
 from secateur.present.summary import candidates
 from secateur.present.view import view_of
 from secateur.present.wording import risk_unit, was_selected
+from secateur.selection.choice import NEAR_GAIN, NEAR_LOSS, SIGNAL_ERRORS
 
+RULES = {
+    "min": "the one of least loss",
+    "1se": "the smallest within one standard error of the least loss",
+    "near": (
+        f"the smallest with at most {format_share(NEAR_LOSS, 0)} more than the least loss and at least "
+        f"{format_share(1 - NEAR_GAIN, 0)} of the best gain over the root"
+    ),
+}
 WEIGHTS = {
     None: "Rows were weighted by {}.",
     "frequency": "Rows were weighted by {}, taken as counts of independent observations.",
@@ -112,12 +121,14 @@ def _selection(fit: Fit) -> list[str]:
     rows = count(chosen.heldout_rows, "held-out row")
     if chosen.method == "cv":
         repeated = f", averaged over {whole(len(chosen.choices))} repeats" if len(chosen.choices) > 1 else ""
-        rule = "the smallest within one standard error of the least" if chosen.rule == "1se" else "the one of least"
-        said = f"{subtree} was chosen as {rule} loss in {chosen.folds}-fold cross-validation{repeated}."
+        said = f"{subtree} was chosen as {RULES[chosen.rule]} in {chosen.folds}-fold cross-validation{repeated}."
     elif chosen.rule == "preselected":
         said = f"{subtree} was fixed beforehand and then assessed on {rows}."
     else:
         said = f"{subtree} was chosen on {rows}, which took no part in growth, {_holdout_rule(fit, chosen.rule)}."
+    if chosen.rule == "near":
+        said += " The root was to be kept unless the first split was confirmed or the best subtree beat it by "
+        said += f"{significant(SIGNAL_ERRORS)} paired standard errors."
     if was_selected(fit):
         return [said]
     return [said, f"The {own} tree reported here was then picked by hand in its place{off}."]
@@ -125,6 +136,8 @@ def _selection(fit: Fit) -> list[str]:
 
 def _holdout_rule(fit: Fit, rule: str) -> str:
     assessment = fit.assessment
+    if rule == "near":
+        return f"as {RULES[rule]}{candidates(fit)}"
     if rule == "hoeffding":
         return "as the one with the least Hoeffding upper bound on its risk"
     if assessment is None:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from secateur.errors import either, option
-from secateur.formatting import count, plain
+from secateur.formatting import count, count_leaves, format_share, listed, plain
 from secateur.notes import Note
 from secateur.present.reading_notes import READING_WORDS
 
 NAMED_COLUMNS = 6
+NEAR_IN_PYTHON = "select=sc.CrossValidation(rule='near')"
 LACKING = {"target": "no target", "weight": "a weight of zero", "either": "no target or a weight of zero"}
 
 
@@ -43,6 +44,22 @@ def _off_path(why: str, leaves: int) -> str:
     return f"Off the pruning path, {why}. This is the pruning of least risk with {leaves:,} leaves."
 
 
+def _gave_up(best: int, excess: float, kept: float) -> str:
+    more = f"{format_share(excess)} more" if excess else f"under {format_share(0.001)} more"
+    keeps = format_share(kept, 0) if kept < 1 else "nearly all"
+    return f"It has {more} loss than the best subtree, which has {count_leaves(best)}, and {keeps} of its gain."
+
+
+def _readable(sizes: tuple[int, ...], kept: tuple[float, ...]) -> str:
+    each = [f"{count_leaves(size)} keep {format_share(max(x, 0), 0)}" for size, x in zip(sizes, kept, strict=True)]
+    pruning = either(f"fit.prune(max_leaves={sizes[0]})", f"secateur prune with --max-leaves {sizes[0]}")
+    return f"For a tree that is easier to read, {listed(each)} of the best subtree's gain over no split: use {pruning}."
+
+
+def _root(why: str) -> str:
+    return f"The tree is only its root, because {why}."
+
+
 WORDS: dict[str, Callable[..., str]] = {
     # A model file of version 1 holds sentences, and says what the methods paragraph takes from each.
     "text": lambda text, methods="": text,
@@ -76,9 +93,23 @@ WORDS: dict[str, Callable[..., str]] = {
     # The way of choosing
     "cross_validated": lambda because: f"Cross-validation was used because {because}.",
     "held_out": lambda units, noun: (
-        f"A hold-out was used because the loss is bounded and there are {units:,} independent {noun}; to grow on "
-        f"every row, without a certificate, use {option('select', 'cv')}."
+        f"A hold-out was used because there are {units:,} independent {noun}; to grow on every row, without a "
+        f"certificate, use {either(NEAR_IN_PYTHON, '--select cv --rule near')}."
     ),
+    "gave_up": _gave_up,
+    "readable": _readable,
+    # Why a tree is only its root
+    "no_depth": lambda: _root(f"{option('max_depth', 0)} allows no split"),
+    "too_few_to_split": lambda rows, needed: _root(
+        f"it was grown on {count(rows, 'row')} and a split needs {needed:,}; for so small a table, lower "
+        f"{option('min_samples_split')} and {option('min_samples_leaf')}"
+    ),
+    "constant_target": lambda: _root("the target is the same in every training row"),
+    "no_split_allowed": lambda: _root("no predictor has a split that improves the fit within the limits on growth"),
+    "no_gain": lambda: _root("no split changes a prediction enough to lower the training loss"),
+    "no_split_held": lambda: _root("no split held up on held-out rows: any gain was within chance"),
+    "root_met": lambda: _root("the root alone meets the target; a stricter or a second target would need splits"),
+    "root_closest": lambda: _root("no subtree met the targets, and the root came closest"),
     "not_asked": lambda: "No certificate was asked for.",
     "no_certificate": lambda because: f"There is no certificate, because {because}.",
     "as_it_stands": lambda: (
@@ -91,9 +122,9 @@ WORDS: dict[str, Callable[..., str]] = {
         "those alone."
     ),
     # What stands in the way of a certificate, each as a clause
-    "few_units": lambda units, noun, least: (
+    "few_units": lambda units, noun, least, needs_cap: (
         f"{units:,} independent {noun} are under {least:,}; for a certificate all the same, use "
-        f"{option('select', 'holdout')}"
+        f"{option('select', 'holdout')}" + f" with {option('loss_cap', 'auto')}" * needs_cap
     ),
     "unbounded": _unbounded,
     "undeclared_weights": lambda: (

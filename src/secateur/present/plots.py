@@ -30,7 +30,7 @@ from secateur.present.path_table import rows_to_show
 from secateur.present.view import PALETTE, SMALLEST_RATIO, view_of
 from secateur.present.wording import loss_name, risk_unit, role, shorten, upper_first
 from secateur.pruning.path import PruningPath
-from secateur.selection.losses import smallest_within
+from secateur.selection.choice import smallest_within
 
 Model = Fit | PruningPath | Tree
 MAX_POINTS, MARKED_POINTS, COST_LINES, CURVE_POINTS, MAX_COLUMNS = 400, 40, 7, 1000, 20

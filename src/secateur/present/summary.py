@@ -9,7 +9,7 @@ import pandas as pd
 
 from secateur.errors import option
 from secateur.fitted import Fit
-from secateur.formatting import count, count_leaves, format_share, plain
+from secateur.formatting import count, count_leaves, format_number, format_share, plain
 from secateur.kernels.sums import ROWS
 from secateur.present.certificate import method_note
 from secateur.present.path_table import path_text
@@ -17,6 +17,7 @@ from secateur.present.wording import was_selected
 
 RULE_WORDS = {
     "min": "by least held-out loss",
+    "near": "as the smallest subtree that is nearly as good as the best",
     "1se": "by the one-standard-error rule",
     "hoeffding": "by Hoeffding's oracle rule",
     "targets": "as the smallest tree certified to meet the targets",
@@ -57,17 +58,17 @@ def how_chosen(fit: Fit) -> str:
     rule = "as the closest to the targets" if fit.assessment and not fit.certificate else RULE_WORDS[chosen.rule]
     if among := candidates(fit):
         where += f",{among}; to consider all {count(len(fit.path), 'subtree')}, use {option('budget', 'uniform')}"
-    return f"Chosen {rule} {where}. {chosen.reason or ''}".strip()
+    # A root has its own reason, which is not that it is nearly as good.
+    rule = "" if chosen.rule == "near" and fit.tree.n_nodes == 1 else f" {rule}"
+    return " ".join(map(str, [f"Chosen{rule} {where}.", *chosen.trade_offs, chosen.reason or ""])).strip()
 
 
 def remarks(fit: Fit, with_tree: bool = False) -> list[str]:
     """The notes made while fitting, why the tree is a bare root, and `with_tree` any remark of the tree's own."""
     said = list(fit.notes)
-    advice = fit.tree.outcome and fit.tree.outcome.wording.root_advice
-    by_choice = len(fit.path) == 1 or was_selected(fit)
-    if advice and by_choice and fit.tree.n_nodes == 1 < fit.path.maximal.n_nodes:
-        why = "no split changes the predicted class" if len(fit.path) == 1 else "no split lowered the held-out loss"
-        said.append(f"The tree is only its root, because {why}. {advice}")
+    if reason := fit.root_reason:
+        advice = fit.tree.require_sums()[0].wording.root_advice if reason.kind == "no_gain" else ""
+        said.append(f"{reason} {advice}".strip())
     return [*said, fit.tree.remark] if with_tree and fit.tree.remark else said
 
 
@@ -78,6 +79,30 @@ def title(fit: Fit) -> str:
         return f"Tree with {size}"
     outcome, sums = fit.tree.require_sums()
     return f"{outcome.task.kind} tree for {plain(outcome.task.columns[0])}: {size}, from {count(sums[0, ROWS], 'row')}"
+
+
+def headline(fit: Fit) -> str:
+    """What the tree predicts and how well, in a plain sentence or two."""
+    tree = fit.tree
+    if tree.rules is None:
+        return title(fit)
+    outcome, sums = tree.require_sums()
+    opening = f"{outcome.wording.tree}, with {count_leaves(tree.n_leaves)}, from {count(sums[0, ROWS], 'row')}."
+    chosen, step = fit.selection, fit.step
+    if chosen is None or step is None or not math.isfinite(chosen.heldout_loss[step]):
+        return f"{opening} It has no figure from held-out rows."
+    where = "In cross-validation" if chosen.method == "cv" else f"On {count(chosen.heldout_rows, 'held-out row')}"
+    loss, root = float(chosen.heldout_loss[step]), float(chosen.heldout_loss[-1])
+    write = format_share if outcome.loss_kind == "errors" else format_number
+    said = f"{opening} {where} its {outcome.loss_name if chosen.capped else outcome.wording.loss} is {write(loss)}"
+    if tree.n_nodes == 1 or not 0 < root < math.inf:
+        return f"{said}."
+    change = f"{format_share(abs(1 - loss / root), 0)} {'less' if loss <= root else 'more'}"
+    return f"{said}, which is {change} than the {write(root)} of no split at all."
+
+
+def _wrapped(paragraph: str) -> str:
+    return textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False)
 
 
 def fit_text(
@@ -91,10 +116,10 @@ def fit_text(
         sizes = (f"{count_leaves(size)} {format_share(share, 0)}" for size, _, share in fit.stability.to_numpy())
         closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}.")
     parts = [
-        title(fit),
+        _wrapped(headline(fit)),
         fit.tree.text(max_nodes, details),
         path_text(fit.path, fit, max_rows, scale),
-        *(textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False) for paragraph in closing),
+        *map(_wrapped, closing),
     ]
     return "\n\n".join(parts)
 
@@ -108,6 +133,7 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
     how = ("method", "rule", "heldout_rows", "folds")
     return {
         "title": title(fit),
+        "headline": headline(fit),
         "task": outcome and outcome.task.kind.lower(),
         "target": outcome and outcome.task.columns[0],
         "classes": list(tree.classes),
@@ -118,6 +144,7 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
         "tree": records(nodes),
         "table": records(fit.table),
         "selection": chosen and {**{name: getattr(chosen, name) for name in how}, "reason": str(chosen.reason or "")},
+        "trade_offs": {note.kind: note.facts for note in (chosen.trade_offs if chosen and was_selected(fit) else ())},
         "stability": records(fit.stability) if chosen and len(chosen.choices) > 1 else None,
         "certificate": None if fit.assessment is None else fit.assessment.to_dict(),
         "importance": {} if tree.rules is None else fit.importance.to_dict(),

@@ -7,9 +7,9 @@ from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
 from secateur.selection.bounds import clopper_pearson
 from secateur.selection.certificate import Certificate, estimate_rows_needed
+from secateur.selection.choice import smallest_within
 from secateur.selection.eligibility import require_certifiable, treatment_of
 from secateur.selection.guarantees import Guarantees, HoeffdingGuarantees, Measured, TightGuarantees, budget_shares
-from secateur.selection.losses import smallest_within
 from secateur.selection.rows import HeldRows
 from secateur.selection.settings import RATES, Holdout
 from secateur.tasks.base import ErrorRates
@@ -33,10 +33,9 @@ class Assessment:
         else:
             self.step = smallest_within(self.bounds.ranking)
 
-    def certificate(self, tree: Tree, shown: Flags) -> Certificate:
+    def certificate(self, tree: Tree, step: int, shown: Flags) -> Certificate:
         """The certificate of the chosen tree, with the figures of those subtrees that may be `shown`."""
         measured = self.measured
-        step = self.step
         outcome = tree.require_sums()[0]
         regret = self.bounds.regret_bound(step)
         false_negative, false_positive = (float(self.rates[x][step]) if x in self.rates else None for x in RATES)

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Ints
 from secateur.kernels.sums import WEIGHT
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import TIED, PruningPath
-from secateur.selection.losses import PathLosses, smallest_within
+from secateur.selection.choice import Curve, choose, trade_offs
+from secateur.selection.losses import PathLosses
 from secateur.selection.settings import Selection
 
 
@@ -24,20 +25,26 @@ def fold_steps(path: PruningPath, tree: Tree) -> Ints:
     return np.searchsorted(tested, fold.alphas)[fold.first_step]
 
 
-def choose(loss: Floats, error: Floats, rule: str) -> int:
-    """The subtree that the minimum or the one-standard-error rule picks."""
-    least = smallest_within(loss)
-    return least if rule == "min" else smallest_within(loss, float(error[least]))
-
-
-def cross_validate(repeats: Iterable[tuple[PathLosses, int]], rule: str, reason: Note | None) -> Selection:
+def cross_validate(
+    path: PruningPath, repeats: Iterable[tuple[PathLosses, int]], rule: str, reason: Note | None
+) -> Selection:
     """The selection from each repeat's out-of-fold losses and number of folds."""
     curves = []
     most_folds = 0
     for losses, folds in repeats:
-        sums = losses.sums()
-        curves.append(sums.mean_and_error())
+        curves.append(Curve.of(losses, rule, confirmed=False))
         most_folds = max(most_folds, folds)
-    loss, error = np.mean(curves, axis=0)
-    choices = tuple(choose(*curve, rule) for curve in curves)
-    return Selection("cv", rule, choose(loss, error, rule), loss, error, sums.rows, most_folds, choices, reason)
+    loss, error, paired_error = np.mean([curve[:3] for curve in curves], axis=0)
+    step = choose(Curve(loss, error, paired_error, curves[0].rows), rule)
+    return Selection(
+        method="cv",
+        rule=rule,
+        step=step,
+        heldout_loss=loss,
+        heldout_se=error,
+        heldout_rows=curves[0].rows,
+        folds=most_folds,
+        choices=tuple(choose(curve, rule) for curve in curves),
+        reason=reason,
+        trade_offs=trade_offs(loss, path.n_leaves, step),
+    )

@@ -30,7 +30,7 @@ class Measured:
         self.sums = sums.by_subtree
         self.n = sums.units
         self.mean_weight = sums.weight / sums.units  # of the importance weights; 1 without them
-        self.risks, self.errors = sums.mean_and_error()
+        self.risks, self.errors = sums.loss_and_error()
         ceiling, reach = path.maximal.require_sums()[0].loss_limits(totals)
         assert ceiling is not None and reach is not None
         self.ceiling = ceiling  # the most that a row can lose, and so the most that a risk or a regret can be

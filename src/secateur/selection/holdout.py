@@ -1,7 +1,6 @@
 """Choosing from a path on held-out rows."""
 
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,11 @@ from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.assess import Assessment
 from secateur.selection.certificate import Certificate
+from secateur.selection.choice import Curve, choose, trade_offs
 from secateur.selection.disclosure import disclosable
-from secateur.selection.losses import PathLosses, smallest_within
-from secateur.selection.rows import HeldRows, Trial
+from secateur.selection.losses import PathLosses
+from secateur.selection.rows import HeldRows
 from secateur.selection.settings import Holdout, Selection
-
-CAP_QUANTILE = 0.99
 
 
 class Choice(NamedTuple):
@@ -29,16 +27,6 @@ class Choice(NamedTuple):
     tree: Tree
     selection: Selection | None = None
     certificate: Certificate | None = None
-
-
-def with_derived_cap(path: PruningPath, trial: Trial) -> PruningPath:
-    """The path with a cap on its loss that few of a trial's rows reach."""
-    usual = np.quantile(trial.losses, CAP_QUANTILE, method="inverted_cdf", weights=trial.counts)
-    cap = float(usual or trial.losses.max() or trial.tree.risk[0] or 1.0)
-    # As a quantile it is one row's own loss, which two digits do not give away.
-    cap = float(Context(2, ROUND_CEILING).create_decimal(repr(cap)))
-    outcome = path.maximal.require_sums()[0].with_cap(cap)
-    return replace(path, maximal=replace(path.maximal, outcome=outcome))
 
 
 def hold_out(
@@ -52,12 +40,17 @@ def hold_out(
     """Score a path on held-out rows, and choose a subtree unless one was `fixed` beforehand."""
     step = None if fixed is None else path.index(max_leaves=fixed.n_leaves)
     assessment = Assessment(path, held, request, step) if certifying else None
-    if assessment is not None:
+    rule = _rule(request, fixed)
+    # A cap may hide a small, costly segment, so the rule "near" leaves it to the certificate.
+    capped = certifying and path.maximal.require_sums()[0].cap is not None and rule != "near"
+    if assessment is not None and rule != "near":
         step = assessment.step
         losses, errors = assessment.measured.risks, assessment.measured.errors
     else:
-        losses, errors = PathLosses.plain(path, held.design, held.routed).sums().mean_and_error()
-        step = smallest_within(losses) if step is None else step
+        curve = Curve.of(_uncapped_losses(path, held, assessment), rule, confirmed=False)
+        allowed = None if assessment is None else np.isfinite(assessment.bounds.risk_bounds)
+        step = choose(curve, rule, allowed) if step is None else step
+        losses, errors = curve.loss, curve.error
 
     # Figures are withheld only now, so that the choice and its bounds rest on all of them.
     nodes, steps = disclosable(path, held.statistics.rows, step)
@@ -65,10 +58,8 @@ def hold_out(
     if fixed is None:
         # Rows that chose the tree cannot later certify it as if it had been fixed beforehand.
         tree = replace(scored[step], provenance=path.maximal.provenance.including(*held.fingerprint))
-        rule = "targets" if request.targets else "hoeffding" if request.method == "hoeffding" else "min"
     else:
         tree = replace(scored[step], provenance=fixed.provenance, note=fixed.note)
-        rule = "preselected"
     selection = Selection(
         method="holdout",
         rule=rule,
@@ -77,9 +68,26 @@ def hold_out(
         heldout_se=np.where(steps, errors, np.nan),
         heldout_rows=int(held.statistics.rows[0]),
         reason=reason,
-        capped=certifying and tree.require_sums()[0].cap is not None,
+        capped=capped,
+        trade_offs=trade_offs(losses, path.n_leaves, step) if rule in ("min", "near") else (),
     )
-    return Choice(scored, tree, selection, None if assessment is None else assessment.certificate(tree, steps))
+    return Choice(scored, tree, selection, None if assessment is None else assessment.certificate(tree, step, steps))
+
+
+def _rule(request: Holdout, fixed: Tree | None) -> str:
+    """The name of the rule by which a hold-out chooses."""
+    if fixed is not None:
+        return "preselected"
+    if request.targets:
+        return "targets"
+    return "hoeffding" if request.method == "hoeffding" else request.rule
+
+
+def _uncapped_losses(path: PruningPath, held: HeldRows, assessment: Assessment | None) -> PathLosses:
+    """The losses behind a certificate if no cap cuts them, and otherwise the rows' plain losses."""
+    if assessment is not None and path.maximal.require_sums()[0].cap is None:
+        return assessment.measured.losses
+    return PathLosses.plain(path, held.design, held.routed)
 
 
 def _scored_tree(maximal: Tree, held: HeldRows, kept: Flags) -> Tree:

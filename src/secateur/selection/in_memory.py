@@ -32,7 +32,6 @@ class TableRows:
     """A sample, and the threads that work on it."""
 
     sample: Sample
-    task: Task
     design: Design
     responses: Schema
     notes: list[Note]
@@ -46,16 +45,17 @@ class TableRows:
             return len(np.unique(sample.groups))
         return int(sample.response.weights.sum()) if self.design.weight_kind == "frequency" else len(sample)
 
-    def divide(self, division: Division, growth: Growth) -> "DividedTable":
-        return DividedTable(self, division, growth)
+    def divide(self, division: Division, task: Task, growth: Growth) -> "DividedTable":
+        return DividedTable(self, division, task, growth)
 
 
 class DividedTable:
     """`DividedRows` in memory. One generator draws the hold-out, then the folds, then the trial."""
 
-    def __init__(self, rows: TableRows, division: Division, growth: Growth) -> None:
+    def __init__(self, rows: TableRows, division: Division, task: Task, growth: Growth) -> None:
         self.rows = rows
         self.division = division
+        self.task = task
         self.growth = growth
         self.notes: list[Note] = []
         self.random = np.random.default_rng(division.seed)
@@ -69,7 +69,7 @@ class DividedTable:
     def grow(self) -> Tree:
         rows = self.rows
         rows.progress("Sorting", 0)
-        grower = Grower(self.training, rows.task.outcome(self.training.response), self.growth, rows.workers)
+        grower = Grower(self.training, self.task.outcome(self.training.response), self.growth, rows.workers)
         if self.division.repeats:
             self.grower = grower  # the folds' trees share its sorted columns
         return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))

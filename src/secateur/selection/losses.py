@@ -57,11 +57,16 @@ class LossSums(NamedTuple):
     rows: int
 
     def mean_and_error(self) -> tuple[Floats, Floats]:
-        """Each subtree's mean loss, and its standard error."""
+        """Each subtree's mean d, and its standard error."""
         losses, weighted, squares = self.by_subtree
-        mean = np.maximum(losses / self.weight, 0)
+        mean = losses / self.weight
         variation = squares - 2 * mean * weighted + mean**2 * self.squared_weight
         return mean, np.sqrt(np.maximum(variation, 0)) / self.weight
+
+    def loss_and_error(self) -> tuple[Floats, Floats]:
+        """The same where d is a loss, which rounding must not take below zero."""
+        mean, error = self.mean_and_error()
+        return np.maximum(mean, 0), error
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,10 +209,3 @@ def own_losses(tree: Tree, unseen: Sample) -> tuple[Floats, Floats | None]:
     row_losses(scored, predictions[scored.leaves], losses)
     losses[~np.isfinite(losses)] = 0
     return losses, observations(unseen)
-
-
-def smallest_within(losses: Floats, allowance: float = 0.0) -> int:
-    """The smallest subtree whose loss is the least, or within an `allowance` of it. Rounding breaks no tie."""
-    finite = losses[np.isfinite(losses)]
-    limit = (finite.min() + allowance) * (1 + 1e-10) + 1e-14 * finite.max()
-    return int(np.flatnonzero(losses <= limit)[-1])

@@ -14,6 +14,7 @@ from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.losses import PathLosses, Routed
 from secateur.selection.parts import Parts
+from secateur.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -87,5 +88,5 @@ class RowSource(Protocol):
     def count_units(self) -> int:
         """The independent rows, groups or observations."""
 
-    def divide(self, division: Division, growth: Growth) -> DividedRows:
-        """Draw the division. Every tree is then grown with these settings."""
+    def divide(self, division: Division, task: Task, growth: Growth) -> DividedRows:
+        """Draw the division. Every tree is then grown for this task, with these settings."""

@@ -14,7 +14,7 @@ from secateur.errors import InputError, check_choice, option
 from secateur.kernels.jit import Floats
 from secateur.notes import Note
 
-RULES = ("min", "1se", "hoeffding", "preselected", "targets")
+RULES = ("min", "1se", "near", "hoeffding", "preselected", "targets")
 RATES = ("max_false_negative", "max_false_positive")
 TARGETS = ("max_risk", *RATES)
 
@@ -32,9 +32,10 @@ def _numbers(name: str, given: Any) -> tuple[float, ...]:
 class CrossValidation:
     """Choose by K-fold cross-validation, which uses every row and gives no certificate.
 
-    `folds` is a count, or the name of a column that gives each row's fold. `rule` is "min" for the least loss, or
-    "1se" for the smallest tree within one standard error of it. With `repeats`, losses are averaged over that many
-    shuffles, and `fit.stability` shows how often each size was chosen.
+    `folds` is a count, or the name of a column that gives each row's fold. `rule` is "min" for the least loss,
+    "1se" for the smallest tree within one standard error of it, or "near" for the smallest that gives up no more
+    than 3% in loss and 5% of the gain over the root. With `repeats`, losses are averaged over that many shuffles,
+    and `fit.stability` shows how often each size was chosen.
 
     >>> select = CrossValidation(folds=5, rule="1se", repeats=20)
     """
@@ -44,7 +45,7 @@ class CrossValidation:
     repeats: int = 1
 
     def __post_init__(self) -> None:
-        check_choice("rule", self.rule, ("min", "1se"))
+        check_choice("rule", self.rule, ("min", "1se", "near"))
         check_whole("repeats", self.repeats, 1, 10_000)
         if not isinstance(self.folds, str):
             check_whole("folds", self.folds, 2)
@@ -63,7 +64,7 @@ class Holdout:
     "tight"), "uniform" (the default for "hoeffding"), "complexity", or a weight for each subtree. Hoeffding also
     takes `allowances`, one for each subtree, which then fix the confidence.
 
-    By default the subtree of least validation risk is chosen. With a `tolerance` it is the smallest certified to be
+    `rule` is "min" for the subtree of least validation risk, or "near" as in `CrossValidation`. With a `tolerance` it is the smallest certified to be
     that close to the best on the path. With `max_risk`, `max_false_negative` or `max_false_positive` it is the
     smallest certified to meet them all; `positive` names the positive class, by default the second of two.
     `preselected` chooses by cross-validation within the training rows, and spends the whole budget on that tree.
@@ -83,8 +84,10 @@ class Holdout:
     max_false_negative: float | None = None
     max_false_positive: float | None = None
     positive: Label | None = None
+    rule: str = "min"
 
     def __post_init__(self) -> None:
+        check_choice("rule", self.rule, ("min", "near"))
         check_choice("method", self.method, ("tight", "hoeffding", "none"))
         if isinstance(self.budget, str):
             check_choice("budget", self.budget, ("grid", "uniform", "complexity"))
@@ -130,7 +133,7 @@ class Selection(Frozen):
     """What was run to choose a subtree, and the held-out loss that it found for each."""
 
     method: str  # "holdout" or "cv"
-    rule: str  # "min", "1se", "hoeffding", "preselected" or "targets"
+    rule: str  # one of RULES
     step: int  # the place on the path of the subtree chosen
     heldout_loss: Floats  # NaN where withheld; see selection/disclosure.py
     heldout_se: Floats
@@ -139,3 +142,4 @@ class Selection(Frozen):
     choices: tuple[int, ...] = ()  # the step that each repeat of cross-validation chose
     reason: Note | None = None  # why this method, where it was not asked for by name
     capped: bool = False  # whether the held-out losses are under the outcome's cap
+    trade_offs: tuple[Note, ...] = ()  # what the choice gave up, and what smaller subtrees would keep

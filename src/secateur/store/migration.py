@@ -29,7 +29,7 @@ def _from_version_1(saved: Saved) -> Saved:
     if (selection := saved["selection"]) is not None:
         certified = selection["method"] == "holdout" and "no certificate" not in selection["reason"].lower()
         capped = certified and tree["outcome"].get("cap") is not None
-        selection = {**selection, "reason": _note(selection["reason"]), "capped": capped}
+        selection = {**selection, "reason": _note(selection["reason"]), "capped": capped, "trade_offs": []}
     chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"])}
     return {**saved, "maximal": tree, "tree": chosen, "selection": selection, "notes": list(map(_note, saved["notes"]))}
 

@@ -109,7 +109,9 @@ def _read_selection(saved: Saved | None, path: PruningPath) -> Selection | None:
     require(
         [type(step) is int and 0 <= step < len(path) for step in selection.choices], "a chosen step is off the path"
     )
-    return replace(selection, reason=_optional_note(saved["reason"]))
+    return replace(
+        selection, reason=_optional_note(saved["reason"]), trade_offs=tuple(map(_read_note, saved["trade_offs"]))
+    )
 
 
 def _read_certificate(saved: Saved | None, fit: Fit) -> Certificate | None:
