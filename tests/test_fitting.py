@@ -98,10 +98,11 @@ def test_a_constant_target_gives_one_leaf(task, rows):
 @pytest.mark.parametrize(
     ("rows", "task", "options", "method", "reason"),
     [
-        (2000, CLASSES, {}, "holdout", "select='cv'"),
+        (2000, CLASSES, {}, "holdout", "CrossValidation(rule='near')"),
         (1999, CLASSES, {}, "cv", "select='holdout'"),
-        (2000, NUMBERS, {}, "cv", "no upper limit"),
-        (2000, sc.Regression("y", bounds=(0, 1)), {}, "holdout", "bounded"),
+        (9999, NUMBERS, {}, "cv", "select='holdout' with loss_cap='auto'"),
+        (10_000, NUMBERS, {}, "holdout", "10,000 independent rows"),
+        (2000, sc.Regression("y", bounds=(0, 1)), {}, "holdout", "2,000 independent rows"),
         (4000, CLASSES, {"groups": "few"}, "cv", "4 independent groups"),
         (2000, CLASSES, {"weights": "w"}, "cv", "weight_kind"),
     ],

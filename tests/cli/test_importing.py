@@ -22,7 +22,7 @@ def in_folder(tmp_path, monkeypatch):
 
 def test_import_then_predict_and_prune(capsys):
     assert main(["import", str(ORCHARD), "-o", "m.json"]) == 0
-    assert "Classification tree for crop" in capsys.readouterr().out
+    assert "A classification tree for “crop”" in capsys.readouterr().out
     assert main(["predict", "m.json", str(ROWS), "-o", "out.csv"]) == 0
     out = pd.read_csv("out.csv")
     assert out.prediction.tolist() == out.predicted.tolist()

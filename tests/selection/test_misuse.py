@@ -148,7 +148,7 @@ def test_a_missed_target_leaves_the_model_without_a_certificate(tables, tmp_path
         (sc.Classification("y"), GROUPS | IMPORTANCE, "weighted groups"),
         (sc.Classification("y", priors=PRIORS), GROUPS, "use costs"),
         (sc.Classification("y", priors=PRIORS), IMPORTANCE, "use costs"),
-        (sc.Regression("weight"), {}, "declare bounds"),
+        (sc.Regression("weight"), {}, "loss_cap='auto'"),
         (sc.Poisson("a"), {}, "loss_cap"),
     ],
 )

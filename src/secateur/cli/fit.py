@@ -42,8 +42,8 @@ class Choosing:
     )
     rule: Literal["near", "min", "1se"] | None = None
     (
-        "near is the smallest subtree that is nearly as good as the best, and the default under --select auto. "
-        "min is the least held-out loss, and the default otherwise."
+        "near is the smallest subtree that is nearly as good as the best, and the default. min is the least "
+        "held-out loss, and the default once --select or another option asks for a method."
     )
     folds: str | None = None
     """The number of folds (10), or the column that gives each row's fold."""
@@ -75,14 +75,13 @@ class Choosing:
                 "--folds and --repeats are for cross-validation; --holdout, --share and the certificate's options "
                 "are for a hold-out. Give those of one method, and a --select that agrees."
             )
-        usual = {"auto": "near", "1se": "1se"}.get(self.select, "min")
-        rule = self.rule or usual
+        rule = self.rule or ("1se" if self.select == "1se" else "min")
         if holding or self.select == "holdout":
             return Holdout(rule=rule, **holding)
         if crossing or self.select in ("cv", "1se"):
             return CrossValidation(rule=rule, **crossing)  # type: ignore[arg-type]
-        if rule != usual:
-            raise InputError(f"--rule {rule} needs a method. Add --select cv or --select holdout.")
+        if self.rule and (self.select, self.rule) != ("auto", "near"):
+            raise InputError(f"--rule {self.rule} needs a method. Add --select cv or --select holdout.")
         return self.select
 
 

@@ -64,9 +64,10 @@ class Holdout:
     "tight"), "uniform" (the default for "hoeffding"), "complexity", or a weight for each subtree. Hoeffding also
     takes `allowances`, one for each subtree, which then fix the confidence.
 
-    `rule` is "min" for the subtree of least validation risk, or "near" as in `CrossValidation`. With a `tolerance` it is the smallest certified to be
-    that close to the best on the path. With `max_risk`, `max_false_negative` or `max_false_positive` it is the
-    smallest certified to meet them all; `positive` names the positive class, by default the second of two.
+    `rule` is "min" for the subtree of least validation risk, or "near" as in `CrossValidation`.
+    A `tolerance` takes the smallest certified to be that close to the best on the path, and `max_risk`,
+    `max_false_negative` or `max_false_positive` the smallest certified to meet them all. `positive` names the
+    positive class, by default the task's.
     `preselected` chooses by cross-validation within the training rows, and spends the whole budget on that tree.
 
     >>> select = Holdout(confidence=0.99, tolerance=0.02)
