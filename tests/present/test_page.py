@@ -87,7 +87,7 @@ def test_saving_writes_the_page_and_spares_inputs(tmp_path):
 
 def test_a_chain_deeper_than_a_page_can_nest_is_folded():
     depth = 2000
-    parent = np.append(-1, np.repeat(2 * np.arange(depth), 2))
+    parent = np.append(-1, np.repeat(2 * np.arange(depth), 2)).astype(np.int32)
     risk = np.zeros(len(parent))
     risk[::2] = np.arange(depth, -1, -1) ** 2
     tree = sc.Tree(Structure(parent), risk)
