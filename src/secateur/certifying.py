@@ -78,6 +78,8 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     fit, shortened = _within_columns(fit, table) if stands else (fit, [])
     path = _path_through(fit) if stands else fit.path
     maximal = _redeclare(path.maximal, declared)
+    if request.targets:
+        maximal = replace(maximal, outcome=maximal.require_sums()[0].for_targets())
     used = fit.tree.provenance if stands else _barred_from_choosing(maximal, request)
     design = _redesign(used.design, sampling, table)
     _require_loss(maximal.require_sums()[0], table)

@@ -18,12 +18,13 @@ from secateur.selection.holdout import Choice, hold_out
 from secateur.selection.in_memory import TableRows
 from secateur.selection.plan import Select, folds_column, make_plan
 from secateur.selection.rows import DividedRows, RowSource
+from secateur.selection.settings import Holdout
 from secateur.selection.splitting import given_folds
 from secateur.tasks.base import Task
 from secateur.tasks.sample import training_sample
 from secateur.tasks.units import with_units
 
-__all__ = ["Select", "check_settings", "fit", "fit_rows", "no_progress"]
+__all__ = ["Select", "check_settings", "fit", "fit_rows", "no_progress", "task_for"]
 
 
 def fit(
@@ -66,6 +67,7 @@ def fit(
     [4, 1]
     """
     growth = check_settings(task, growth, seed)
+    task = task_for(select, task)
     progress = progress or no_progress
     table = Table(data)
     design = Design.asked(weights, weight_kind, weight_cap, groups, row_id)
@@ -119,6 +121,11 @@ def check_settings(task: Task, growth: Growth | None, seed: int) -> Growth:
         raise InputError(f"growth cannot be {growth!r}. Give sc.Growth(...).")
     check_whole("seed", seed, 0, 2**63)
     return Growth() if growth is None else growth
+
+
+def task_for(select: Select, task: Task) -> Task:
+    """The task to fit. A target is a limit on one known loss, so the rows may not choose another."""
+    return task.for_targets() if isinstance(select, Holdout) and select.targets else task
 
 
 def no_progress(stage: str, done: float) -> None:

@@ -101,3 +101,10 @@ def listed(items: list[str], most: int = 12) -> str:
     """Items joined by commas and a last "and", naming at `most` so many."""
     items = items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def name_class(target: str, classes: Sequence[object], place: int) -> str:
+    """A class's label. 0 and 1, or true and false, say nothing alone, so they come with their column's name."""
+    label = plain(classes[place])
+    coded = all(str(each).lower() in ("0", "1", "0.0", "1.0", "false", "true") for each in classes)
+    return f"{plain(target)} = {label}" if coded else label

@@ -55,7 +55,9 @@ def pruning_path(
         raise InputError(f"{option('weights')} names a column of the data, which was not given. Give the data too.")
     if task is not None:
         outcome = maximal.require_sums()[0].rescored(task, maximal.require_sums()[1])
-        maximal = replace(maximal, heldout=None)
+        assert maximal.training is not None
+        training = replace(maximal.training, sums=outcome.with_fitted(maximal.parent, maximal.training.sums))
+        maximal = replace(maximal, training=training, heldout=None)
         return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
     return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
 
@@ -73,7 +75,7 @@ def _read_rows(tree: Tree, task: Task, table: Table, weights: str | None) -> tup
     if response.classes and UNSEEN not in find_labels(response.classes, tree.classes):
         places = np.array(find_labels(response.classes, tree.classes), np.float64)
         response = replace(response, values=places[response.values.astype(np.intp)], classes=tree.classes)
-    outcome = task.outcome(response)
+    outcome = task.outcome(response).resolved_like(tree.outcome)
     sample, notes = new_sample(table, outcome, design, tree.schema, tree.routing.columns)
     sample = with_new_units(table, sample, task, tree.provenance.sketches)[0]
     for note in notes:
@@ -101,7 +103,7 @@ def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None)
         above = np.where(passing, above[above], above)
     number = np.append(np.cumsum(kept) - 1, -1).astype(np.int32)
     parent = number[above[:-1][kept]]
-    sums = sums[kept]
+    sums = outcome.with_fitted(parent, sums[kept])
     rules = tree.require_rules().pruned(splits, kept)
     rules = rules.select(np.flatnonzero(rules.role != COMPETITOR))
     gains = np.maximum(split_gains(parent, outcome.impurity(sums)), 0)

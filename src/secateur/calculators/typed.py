@@ -207,7 +207,7 @@ class _Nodes:
                 f"The tree has {whole(len(table.classes))} classes, and the limits are {MAX_CLASSES} classes and "
                 f"{whole(MAX_CELLS)} nodes x classes. Give risks in place of counts."
             )
-        task = Classification("counts", {pair: float(cost) for pair, cost in table.costs.items()} or None)
+        task = Classification("counts", {pair: float(cost) for pair, cost in table.costs.items()} or None, risk="error")
         self._add_up_counts()
         for node, counts in self.counts.items():
             self.risks[node] = table.decide(counts)[1]

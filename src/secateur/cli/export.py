@@ -59,7 +59,7 @@ def export(
     output
         For SQL and Python: prediction (the default), probability or leaf.
     label
-        The class whose probability is given; by default the second of two.
+        The class whose probability is given; by default the positive one.
     rename
         For SQL: COLUMN=NAME, where the database has another name for a column. May be repeated.
     missing_text

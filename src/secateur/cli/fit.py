@@ -1,7 +1,7 @@
 """secateur fit"""
 
 import csv
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
@@ -67,7 +67,7 @@ class Choosing:
         folds = None if self.folds is None else self.fold_column() or int(self.folds)
         crossing = {name: x for name, x in (("folds", folds), ("repeats", self.repeats)) if x is not None}
         holding: dict[str, Any] = {name: x for name, x in (("data", held), ("share", self.share)) if x is not None}
-        holding |= guarantee.settings()
+        holding |= replace(guarantee, positive=None).settings()  # the task has the positive class
         if (crossing and (holding or self.select in ("holdout", "none"))) or (
             holding and self.select not in ("auto", "holdout")
         ):
@@ -160,7 +160,7 @@ def fit(
     power
         The Tweedie power, from 1 to 2.
     """
-    settings = task_options.settings() | limits.settings() | {"power": power}
+    settings = task_options.settings() | limits.settings() | {"power": power, "positive": guarantee.positive}
     display.check(output, [data, choosing.holdout])
     if data == choosing.holdout == "-":
         raise InputError("Standard input can give only one table. Give --holdout a file.")

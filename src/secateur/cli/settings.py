@@ -50,12 +50,15 @@ class TaskOptions:
     """The cost of an error, as ACTUAL:PREDICTED=COST. Others cost 1. Repeat for more."""
     prior: Repeated = ()
     """A class's share of the population, as LABEL=SHARE. Repeat for every class."""
-    risk: Literal["error", "gini", "entropy"] | None = None
-    """What pruning minimises for classes. The default is error."""
+    risk: Literal["auto", "error", "gini", "entropy"] | None = None
+    """What pruning minimises for classes. The default, auto, is error, or entropy if one class has over 75% of rows."""
     exposure: str | None = None
     """The column that a count or an amount is per unit of."""
-    shrink: float | None = None
-    """The coefficient of variation of the prior on a Poisson or survival rate; 0 is none. A new tree's default is 1."""
+    shrink: str | None = None
+    (
+        "The coefficient of variation of the prior on a Poisson or survival rate; 0 is none. The default, auto, "
+        "shrinks as 1 does and then makes expected events equal actual ones."
+    )
     time: str | None = None
     """The column of survival times. The target is then the event: 1 if seen, 0 if censored."""
 
@@ -65,6 +68,8 @@ class TaskOptions:
         costs = {pair: float(cost) for pair, cost in parse_costs(others.pop("cost")).items()}
         shares = pairs(others.pop("prior"), "--prior", "yes=0.3")
         priors = {label: float(to_fraction(share, f"The prior of {label!r}")) for label, share in shares.items()}
+        if self.shrink not in (None, "auto"):
+            others["shrink"] = float(to_fraction(self.shrink, "--shrink"))
         return {"costs": costs or None, "priors": priors or None, **others}
 
 
@@ -154,7 +159,10 @@ class Guarantee:
     max_false_positive: float | None = None
     """The same, for the false-positive rate."""
     positive: str | None = None
-    """The positive class. The default is the second of two, in sorted order."""
+    (
+        "The class that error rates are about; in fit, also shares, monotone directions and exported probabilities. "
+        "The default is the model's, or the second of two in sorted order."
+    )
 
     def settings(self) -> dict[str, Any]:
         """Those that were given, as `Holdout` takes them."""

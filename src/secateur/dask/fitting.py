@@ -13,7 +13,7 @@ from secateur.dask.source import Source
 from secateur.data.provenance import Design, Groups
 from secateur.errors import InputError, either, option
 from secateur.fitted import Fit
-from secateur.fitting import check_settings, fit_rows, no_progress
+from secateur.fitting import check_settings, fit_rows, no_progress, task_for
 from secateur.growth.binned.binning import MOST_BINS
 from secateur.growth.binned.grower import refuse_unsupported
 from secateur.growth.settings import Growth
@@ -54,6 +54,7 @@ def fit(
         raise InputError(f"The first argument cannot be a {type(client).__name__}. Give a distributed.Client.")
     require_frame(frame)
     growth = check_settings(task, growth, seed)
+    task = task_for(select, task)
     check_whole("bins", bins, 2, MOST_BINS)
     refuse_unsupported(growth)
     if task.NEEDS_ALL_ROWS:

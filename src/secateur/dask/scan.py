@@ -157,6 +157,7 @@ def _pool(parts: list[Conventions]) -> Conventions:
         plain=all(part.plain for part in parts),
         fractions=all(part.fractions for part in parts),
         complete=all(part.complete for part in parts),
+        whole=all(part.whole for part in parts),
     )
 
 

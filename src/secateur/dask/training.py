@@ -90,7 +90,8 @@ def binned_grower(
     outcome = layout.task.outcome(response)
     target = empty_target(outcome)
     make_criterion(growth, target)  # refuse bad settings before the next pass
-    binning = Binning.learn(layout.schema, profile.sketches, bins, growth.directions(layout.schema), target.classes)
+    directions = growth.directions(layout.schema, target.direction)
+    binning = Binning.learn(layout.schema, profile.sketches, bins, directions, target.classes)
     progress("Binning", 0)
     encoded = source.map(partial(_encode, binning))
     parts, extremes = encoded.item(0).persist_with(encoded.item(1).combined(widest), partial(progress, "Binning"))

@@ -31,6 +31,7 @@ class Conventions(NamedTuple):
         spellings: Each other way in which a label was typed, with that label.
         keep_case: Labels that differ in case or spacing are different labels.
         complete: No value was missing.
+        whole: Every value was a whole number, so cuts are printed as whole numbers.
     """
 
     decimal: str | None = None
@@ -45,6 +46,7 @@ class Conventions(NamedTuple):
     spellings: tuple[tuple[str, str], ...] = ()
     keep_case: bool = False
     complete: bool = False
+    whole: bool = False
 
 
 class CellError(ValueError):

@@ -69,7 +69,9 @@ def learn_conventions(table: Table, name: str, levels: tuple[Label, ...], data: 
         spellings = tuple(pair for pair in spellings if pair[1] in kept and pair[0] not in kept)
     # The first rows nearly always settle it.
     fractions = not levels and not any((np.abs(part) > 1).any() for part in (data[:PROBED_ROWS], data))
-    return conventions._replace(spellings=spellings, fractions=fractions, complete=not np.isnan(data).any())
+    whole = not levels and not any((np.floor(part) < part).any() for part in (data[:PROBED_ROWS], data))
+    complete = not np.isnan(data).any()
+    return conventions._replace(spellings=spellings, fractions=fractions, complete=complete, whole=whole)
 
 
 def in_order(data: object, name: str, order: Sequence[str]) -> pd.Categorical:

@@ -31,10 +31,11 @@ class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: i
 
     costs: Mapping[tuple[Label, Label], float] | None = None
     priors: Mapping[Label, float] | None = None
-    risk: str = "error"
+    risk: str = "auto"
+    positive: Label | None = None
 
     def _task(self, columns: Mapping[str, str]) -> Task:
-        return Classification(columns["y"], self.costs, self.priors, self.risk)
+        return Classification(columns["y"], self.costs, self.priors, self.risk, self.positive)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow, prune and choose. Rows that share a value of `groups` stay on one side of every split of the data."""

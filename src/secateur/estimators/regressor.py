@@ -9,7 +9,7 @@ from secateur.errors import InputError, check_choice, import_extra
 from secateur.estimators.base import PrunedTree, row_values, sklearn_base, with_parameters
 from secateur.kernels.jit import Floats
 from secateur.tasks.base import LossCap, Task
-from secateur.tasks.poisson import Poisson
+from secateur.tasks.poisson import Poisson, Shrink
 from secateur.tasks.regression import Regression
 from secateur.tasks.tweedie import Tweedie
 
@@ -30,7 +30,7 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
 
     loss: str = "squared_error"
     power: float = 1.5
-    shrink: float = 1.0
+    shrink: Shrink = "auto"
     bounds: tuple[float, float] | None = None
     loss_cap: LossCap = None
 

@@ -101,8 +101,8 @@ def to_python(
 ) -> str:
     """The source of a module whose function `name` takes one row, as a mapping from column names to values.
 
-    `output` is "prediction", "leaf" (as `tree.apply`) or "probability": of the class `label`, by default the second
-    of two. The module needs only the standard library, and reads cells, as text or typed, as `predict` does.
+    `output` is "prediction", "leaf" (as `tree.apply`) or "probability": of the class `label`, by default the
+    positive one. The module needs only the standard library, and reads cells, as text or typed, as `predict` does.
 
     >>> import secateur as sc
     >>> fit = sc.fit({"x": [1, 9], "y": [0, 1]}, sc.Classification("y"), growth=sc.Growth(2, 1), select=None)

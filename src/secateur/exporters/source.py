@@ -24,7 +24,7 @@ def tree_of(model: Tree | Fit) -> Tree:
 
 
 def node_values(tree: Tree, output: str, label: Label | None) -> list[Any]:
-    """Each node's prediction, its number, or its probability of the class `label`: by default the second of two."""
+    """Each node's prediction, its number, or its probability of the class `label`: by default the positive one."""
     check_choice(option("output"), output, OUTPUTS)
     tree.require_rules()
     if output != "probability":
@@ -34,13 +34,14 @@ def node_values(tree: Tree, output: str, label: Label | None) -> list[Any]:
         return list(range(tree.n_nodes)) if output == "leaf" else list(tree.predictions.tolist())
     if not tree.classes:
         raise InputError("Only a classification tree has probabilities. Export its prediction.")
-    if label is None and len(tree.classes) > 2:
+    outcome = tree.require_sums()[0]
+    place = outcome.positive if label is None else outcome.place_of(label, "The options")
+    if place is None and len(tree.classes) > 2:
         raise InputError(
             f"The tree has {count(len(tree.classes), 'class', 'classes')}, and one export gives the probability "
             f"of one. Name it, as in {option('label', tree.classes[0])}."
         )
-    place = -1 if label is None else tree.require_sums()[0].place_of(label, "The options")
-    return list(tree.probabilities[:, place].tolist())
+    return list(tree.probabilities[:, place or 0].tolist())
 
 
 def deciding_questions(tree: Tree, node: int) -> tuple[Question, ...]:

@@ -10,8 +10,8 @@ import numpy as np
 from secateur.data.schema import MICROSECONDS_PER_DAY, TIME_KINDS, Schema
 from secateur.growth.settings import Growth
 from secateur.kernels.assemble import BY_LEVEL, SECOND, RuleArrays, finish_rules, number_nodes
-from secateur.kernels.jit import Floats, Ints
-from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, UNDECIDED
+from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, PRIMARY, UNDECIDED
 from secateur.kernels.sums import WEIGHT
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
@@ -83,9 +83,21 @@ def arrange_splits(
     return Structure(parent, schema, Rules(*rules)), starts
 
 
+def _monotone_splits(structure: Structure, growth: Growth) -> Flags | None:
+    """Which nodes cut a column that is under a monotone constraint; None if no column is."""
+    constrained = np.array(growth.directions(structure.schema), bool)
+    if not constrained.any():
+        return None
+    rules = structure.require_rules()
+    cuts = (rules.role == PRIMARY) & constrained[rules.column] & (rules.threshold > -np.inf)
+    return np.isin(np.arange(structure.n_nodes), rules.node[cuts])
+
+
 def make_tree(structure: Structure, outcome: Outcome, training: Statistics, growth: Growth) -> Tree:
     """The tree with these statistics. Each of the rules' fallbacks that is UNDECIDED becomes the heavier child."""
     rules = structure.require_rules()
     fallback = heavier_sides(training.sums[:, WEIGHT], structure.right, rules.fallback)
     structure = replace(structure, rules=replace(rules, fallback=fallback))
+    sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
+    training = replace(training, sums=sums)
     return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=int(growth.min_samples_leaf))

@@ -51,7 +51,7 @@ class Growth:
 
     With `missing="learn"` missing values take the better side of each split; with "surrogates" other columns stand
     in, as in rpart. `monotone` maps a column to 1 or -1, so that the prediction (for two classes, the probability of
-    the second) never falls or never rises with it, in any subtree. `max_depth=None` has no limit.
+    the positive) never falls or never rises with it, in any subtree. `max_depth=None` has no limit.
 
     >>> growth = Growth(min_samples_leaf=50, monotone={"age": -1})
     """
@@ -103,10 +103,10 @@ class Growth:
             signs = {str(name): int(sign) for name, sign in self.monotone.items()}
             object.__setattr__(self, "monotone", deferred("data.frozen").FrozenDict(signs))
 
-    def directions(self, schema: Schema) -> list[int]:
-        """Each column's monotone constraint, or 0."""
+    def directions(self, schema: Schema, sign: int = 1) -> list[int]:
+        """Each column's monotone constraint, or 0. A `sign` of -1 turns them all round."""
         kinds = {column.name: column.kind for column in schema}
-        signs = {name: sign for name, sign in (self.monotone or {}).items() if sign}
+        signs = {name: way for name, way in (self.monotone or {}).items() if way}
         for name in signs:
             named = f"{either('monotone', '--monotone')} names {name!r}"
             if name not in kinds:
@@ -114,7 +114,7 @@ class Growth:
             if kinds[name] in ("category", "boolean"):
                 how = either("pd.Categorical(values, levels, ordered=True)", f"--order {name}=LOW,...,HIGH")
                 raise InputError(f"{named}, which has no order. Make it a number, or an ordered category: {how}.")
-        return [signs.get(column.name, 0) for column in schema]
+        return [sign * signs.get(column.name, 0) for column in schema]
 
 
 SETTINGS = [(entry, entry.metadata["setting"]) for entry in fields(Growth)]

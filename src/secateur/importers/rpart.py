@@ -132,7 +132,9 @@ def _class_sums(fit: RValue, response: str, kind: str, counts: Floats) -> tuple[
     classes: tuple[Label, ...] = tuple(labels[k] for k in kept)
     costs = {(labels[k], labels[j]): float(losses[k, j]) for k in kept for j in kept if k != j and losses[k, j] != 1}
     shares = dict(zip(classes, (priors[kept] / priors[kept].sum()).tolist(), strict=True)) if declared else None
-    outcome = ClassOutcome(Classification(column_name(response), costs or None, shares), classes, weights[0, kept])
+    outcome = ClassOutcome(
+        Classification(column_name(response), costs or None, shares, "error"), classes, weights[0, kept]
+    )
     sums = np.hstack([counts, weights[:, kept]])
     settle_ties(outcome, sums, np.searchsorted(kept, fit["frame"]["yval"].numbers() - 1))
     return outcome, sums

@@ -192,7 +192,7 @@ def _class_sums(model: Any, target: str, counts: Floats, shares: Floats) -> tupl
     # Shares of whole counts come back a little off, and whole counts give an exact path.
     whole = np.rint(weights)
     sums = np.hstack([counts, whole if np.allclose(weights, whole, rtol=1e-14, atol=0) else weights])
-    outcome = ClassOutcome(Classification(target), classes, sums[0, FIRST_CLASS:].copy())
+    outcome = ClassOutcome(Classification(target, risk="error"), classes, sums[0, FIRST_CLASS:].copy())
     settle_ties(outcome, sums, shares.argmax(axis=1))
     return outcome, sums
 

@@ -1,5 +1,6 @@
 """A split's conditions in words."""
 
+import math
 from typing import NamedTuple
 
 from secateur.data.schema import TIME_KINDS, Column, Label
@@ -9,6 +10,7 @@ from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question, split_at
 
 LEVELS_SHOWN = 8
+LARGEST_WHOLE = 1e15  # beyond this, floats are whole only because they lack the digits
 
 
 class Branch(NamedTuple):
@@ -23,7 +25,7 @@ class Branch(NamedTuple):
     @property
     def test(self) -> str:
         """All but the subject, as a drawing has it."""
-        return str(self._replace(subject="", sign="≥" if self.sign == ">=" else self.sign))
+        return str(self._replace(subject="", sign={">=": "≥", "<=": "≤"}.get(self.sign, self.sign)))
 
     def __str__(self) -> str:
         return " ".join(filter(None, [self.subject, self.sign, self.operand, "or missing" * self.or_missing]))
@@ -34,6 +36,18 @@ def format_threshold(column: Column, threshold: float, digits: int) -> str:
     if column.kind in TIME_KINDS:
         return str(column.moment(threshold))
     return shortest(float(significant(threshold, digits)))
+
+
+def format_bound(column: Column, threshold: float, digits: int, below: bool) -> tuple[str, str]:
+    """The sign and the number that describe the values `below` a threshold, or the others.
+
+    On a column of whole numbers, each side has the nearest whole number that it takes. That holds for any value, even
+    a fraction; one that lies between the two numbers meets neither condition, and goes by the threshold itself.
+    """
+    if column.kind == "number" and column.conventions.whole and abs(threshold) < LARGEST_WHOLE:
+        first_above = math.ceil(threshold)
+        return ("<=", str(first_above - 1)) if below else (">=", str(first_above))
+    return "<" if below else ">=", format_threshold(column, threshold, digits)
 
 
 def among_levels(column: Column, levels: tuple[Label, ...], most: int | None) -> Branch:
@@ -54,8 +68,8 @@ def _branch(question: Question, side: int, most: int | None) -> Branch:
         return Branch(plain(column.name), "is" if or_missing else "is not", "missing")
     if question.threshold is None:
         return among_levels(column, question.levels[side], most)._replace(or_missing=or_missing)
-    cut = format_threshold(column, question.threshold, question.digits)
-    return Branch(plain(column.name), "<" if question.below == side else ">=", cut, or_missing)
+    sign, cut = format_bound(column, question.threshold, question.digits, question.below == side)
+    return Branch(plain(column.name), sign, cut, or_missing)
 
 
 def describe(question: Question, side: int, most: int | None = LEVELS_SHOWN) -> str:

@@ -41,7 +41,7 @@ def leaf_table(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
     `observed` and its interval, `lower` to `upper`, come from the rows named in `basis`: "held-out", or "training",
     which is optimistic. Training rows stand in where held-out figures would give away fewer rows than a leaf may
     have, and `heldout_rows` is then 0. `interval` names the method, or says why there is none. For classes, the
-    figures are shares of `class`: the second of two, or else the leaf's `prediction`. `also_missing` names the
+    figures are shares of `class`: the positive class, or else the leaf's `prediction`. `also_missing` names the
     columns whose missing values come to this leaf by default, beyond what `rule` says.
     """
     table = described_leaves(tree, confidence)

@@ -8,7 +8,7 @@ from secateur.data.schema import Column, Label
 from secateur.formatting import plain
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.measure.tree import Tree
-from secateur.present.conditions import among_levels, format_threshold
+from secateur.present.conditions import among_levels, format_bound
 from secateur.tree.conditions import Split, split_at
 
 SURROGATE_NOTE = " [for rows that have these values; surrogates place the rest]"
@@ -46,9 +46,12 @@ class _Reach:
             return None
         if len(self.levels) < len(column.levels):
             return str(among_levels(column, self.levels, None))
-        low = format_threshold(column, *self.low) if self.low[0] > -math.inf else ""
+        low = format_bound(column, *self.low, below=False)[1] if self.low[0] > -math.inf else ""
         if self.high is not None:
-            return f"{low and f'{low} <= '}{plain(column.name)} < {format_threshold(column, *self.high)}"
+            sign, high = format_bound(column, *self.high, below=True)
+            if sign == "<=" and low == high:
+                return f"{plain(column.name)} = {low}"
+            return f"{low and f'{low} <= '}{plain(column.name)} {sign} {high}"
         return low and f"{plain(column.name)} >= {low}"
 
     def clause(self, alone: bool) -> str:

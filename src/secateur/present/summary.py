@@ -66,6 +66,8 @@ def how_chosen(fit: Fit) -> str:
 def remarks(fit: Fit, with_tree: bool = False) -> list[str]:
     """The notes made while fitting, why the tree is a bare root, and `with_tree` any remark of the tree's own."""
     said = list(fit.notes)
+    if fit.tree.outcome and fit.tree.outcome.wording.remark:
+        said.append(fit.tree.outcome.wording.remark)
     if reason := fit.root_reason:
         advice = fit.tree.require_sums()[0].wording.root_advice if reason.kind == "no_gain" else ""
         said.append(f"{reason} {advice}".strip())

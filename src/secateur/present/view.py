@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from secateur.formatting import format_evenly, format_number, format_share, plain, quote, significant
+from secateur.formatting import format_evenly, format_number, format_share, name_class, plain, quote, significant
 from secateur.kernels.jit import Floats
 from secateur.measure.tree import Tree
 
@@ -76,31 +76,50 @@ class ClassView:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.wording = tree.require_sums()[0].wording
-        self.labels = [plain(label) for label in tree.classes]
-        last = quote(tree.classes[-1])
-        self.constrained = f"The probability of {last}"
-        self.quantity = f"the share of {last if len(self.labels) == 2 else 'the predicted class'}"
+        outcome = tree.require_sums()[0]
+        self.wording = outcome.wording
+        self.positive = outcome.positive
+        target = outcome.task.columns[0]
+        self.labels = [name_class(target, tree.classes, place) for place in range(len(tree.classes))]
+        self._names_column = self.labels[0] != plain(tree.classes[0])
+        stated = -1 if self.positive is None else self.positive
+        name = quote(self.labels[stated] if self._names_column else tree.classes[stated])
+        self.constrained = f"The probability of {name}"
+        self.quantity = f"the share of {'the predicted class' if self.positive is None else name}"
+        # A label that every node has tells nothing, so a tree of probabilities then leads with those.
+        self._leads_with_share = self.wording.probabilities and len(set(tree.predictions.tolist())) == 1
 
     def criterion(self, asked: str | None) -> str:
         return "entropy" if asked == "entropy" else "Gini impurity"
 
+    def _predicted(self, node: int) -> int:
+        return self.tree.classes.index(self.tree.predictions[node])
+
+    def _stated_share(self, node: int) -> str:
+        """The share of the positive class, so that nodes can be compared; without one, of the predicted class."""
+        place = self._predicted(node) if self.positive is None else self.positive
+        share = _percent(self.tree.probabilities[node, place])
+        return f"{share} {'with ' * self._names_column}{self.labels[place]}"
+
     def summary(self, node: int) -> tuple[str, list[str]]:
         shares = self.tree.probabilities[node]
-        shown = [f"{self.labels[place]} {format_share(shares[place])}" for place in _largest(shares, CLASSES_SHOWN)]
-        return plain(self.tree.predictions[node]), shown
+        shown = [f"{self.labels[place]} {_percent(shares[place])}" for place in _largest(shares, CLASSES_SHOWN)]
+        if self._leads_with_share:
+            return self._stated_share(node), shown if len(shares) > 2 else []
+        return self.labels[self._predicted(node)], [self._stated_share(node)] if self._names_column else shown
 
     def figures(self, values: Floats) -> list[str]:
-        return [format_share(value) for value in values]
+        return [_percent(value) for value in values]
 
     def cards(self, facts: list[tuple[str, ...]]) -> list[Card]:
         cards = []
-        for label, shares, own in zip(self.tree.predictions, self.tree.probabilities, facts, strict=True):
-            quoted = format_share(shares[self.tree.classes.index(label)])
-            if len(shares) == 2:  # every node quotes the same class, so that the figures can be compared down the page
-                quoted = f"{format_share(shares[1])} {self.labels[1]}"
+        for node, (shares, own) in enumerate(zip(self.tree.probabilities, facts, strict=True)):
             parts = [(colour, float(shares[self._colours == colour].sum())) for colour in (*PALETTE, OTHER)]
-            cards.append(Card(plain(label), (quoted, *own), tuple(part for part in parts if part[1])))
+            bar = tuple(part for part in parts if part[1])
+            if self._leads_with_share:
+                cards.append(Card(self._stated_share(node), own, bar))
+            else:
+                cards.append(Card(self.labels[self._predicted(node)], (self._stated_share(node), *own), bar))
         return cards
 
     def swatches(self) -> list[tuple[str, str]]:
@@ -115,6 +134,12 @@ class ClassView:
         commonest = _largest(self.tree.probabilities[0], len(PALETTE) - (len(colours) > len(PALETTE)))
         colours[commonest] = PALETTE[: len(commonest)]
         return colours
+
+
+def _percent(share: float) -> str:
+    """A share that looks like none or all only if it is."""
+    text = format_share(share)
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else text
 
 
 def _largest(shares: Floats, most: int) -> list[int]:

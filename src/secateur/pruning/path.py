@@ -160,5 +160,5 @@ def node_risks(tree: Tree, outcome: Outcome) -> Floats:
     """
     sums = tree.require_sums()[1]
     if tree.rules is not None and sums[tree.is_leaf, ROWS].sum() < sums[0, ROWS]:
-        sums = outcome.roll_up(tree.parent, sums * tree.is_leaf[:, None])
+        sums = outcome.with_fitted(tree.parent, outcome.roll_up(tree.parent, sums * tree.is_leaf[:, None]))
     return outcome.risk(sums)

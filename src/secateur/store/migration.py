@@ -6,6 +6,7 @@ from typing import Any
 from secateur.data.saved import Saved
 from secateur.measure.tree import MIN_ROWS
 from secateur.notes import Note
+from secateur.tasks.classification import BRIER, ERRORS, SUMMED_BRIER, SUMMED_BRIER_NAME
 
 
 def migrate(saved: Saved, version: int) -> Saved:
@@ -25,13 +26,22 @@ def _from_version_1(saved: Saved) -> Saved:
     tree["heldout"] = _statistics(tree["heldout"], tree["heldout_scatter"], None)
     tree["remark"] = _note(tree["remark"])
     if tree["outcome"] is not None and "classes" in tree["outcome"]:
-        tree["outcome"] = {**tree["outcome"], "untrained": []}
+        tree["outcome"] = {**tree["outcome"], "untrained": [], "rare": False, "loss": _class_loss(tree["outcome"])}
+        if tree["outcome"]["loss"] == SUMMED_BRIER and saved["certificate"] is not None:
+            saved = {**saved, "certificate": {**saved["certificate"], "loss": SUMMED_BRIER_NAME}}
     if (selection := saved["selection"]) is not None:
         certified = selection["method"] == "holdout" and "no certificate" not in selection["reason"].lower()
         capped = certified and tree["outcome"].get("cap") is not None
         selection = {**selection, "reason": _note(selection["reason"]), "capped": capped, "trade_offs": []}
     chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"])}
     return {**saved, "maximal": tree, "tree": chosen, "selection": selection, "notes": list(map(_note, saved["notes"]))}
+
+
+def _class_loss(outcome: Saved) -> str:
+    """Version 1 summed the Brier score over two classes too, and its stored losses and bounds are on that scale."""
+    if outcome["task"]["risk"] == "error":
+        return ERRORS
+    return SUMMED_BRIER if len(outcome["classes"]) == 2 else BRIER
 
 
 def _statistics(sums: Any, variance: Any, lifetables: Any) -> Saved | None:

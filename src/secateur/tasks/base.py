@@ -53,6 +53,7 @@ class SplitTarget(NamedTuple):
     prior_total: float = 0.0
     are_classes: bool = False  # two classes are split as the numbers 0 and 1
     counts_errors: bool = False  # the risk is the weight of rows outside a node's commonest class
+    direction: int = 1  # -1 if the figure that a monotone constraint is about falls as the values rise
 
 
 class ErrorRates(NamedTuple):
@@ -92,6 +93,8 @@ class Wording:
         methods: Sentences on its settings, for the methods paragraph.
         assumptions: What a certificate assumes of them.
         root_advice: What to try if the tree is only its root.
+        remark: What a default decided that the user should know, and how to get the other.
+        probabilities: The tree was pruned for its probabilities, and not for its labels.
     """
 
     tree: str
@@ -104,6 +107,8 @@ class Wording:
     methods: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     root_advice: str = ""
+    remark: str = ""
+    probabilities: bool = False
 
 
 class Task(ABC):
@@ -150,6 +155,10 @@ class Task(ABC):
     def has_priors(self) -> bool:
         """Whether the population is declared to differ from the sample in its mix of classes."""
         return False
+
+    def for_targets(self) -> Self:
+        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows."""
+        return self
 
     def amended(self, target: str | None = None, **settings: Any) -> Self:
         """The task with another target column, and with each setting that is not None."""
@@ -198,6 +207,19 @@ class Outcome(ABC):
         classes = ()
         cap = None
 
+    @property
+    def positive(self) -> int | None:
+        """The place of the class that shares and error rates are about, if one is named or there are two."""
+        return None
+
+    def for_targets(self) -> Self:
+        """The outcome that predicts the same, and whose held-out loss is that of `Task.for_targets`."""
+        return self
+
+    def resolved_like(self, earlier: "Outcome | None") -> Self:
+        """The outcome for a tree that already exists: what its task leaves open stays as it was in that tree."""
+        return self
+
     # From rows to sums
 
     @property
@@ -224,6 +246,13 @@ class Outcome(ABC):
     def node_sums(self, parent: Ints, leaves: Ints, response: Response) -> Floats:
         """The sums of the rows below each node."""
         return self.roll_up(parent, self.tally(leaves, len(parent), response))
+
+    def with_fitted(self, parent: Ints, sums: Floats, monotone: Flags | None = None) -> Floats:
+        """A whole tree's training sums, with any figure of a node that depends on the nodes above it.
+
+        `monotone` marks the nodes that split on a column under a monotone constraint.
+        """
+        return sums
 
     @property
     def n_figures(self) -> int:

@@ -17,6 +17,7 @@ IMPLIED_BY = {
     "costs": "classification",
     "priors": "classification",
     "risk": "classification",
+    "positive": "classification",
     "bounds": "regression",
 }
 

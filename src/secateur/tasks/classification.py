@@ -17,7 +17,7 @@ from secateur.data.saved import Saved, check_labels, read_array, require
 from secateur.data.schema import Column, Label, find_labels
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice, option, suggestion
-from secateur.formatting import count, listed, plain, quote
+from secateur.formatting import count, format_share, listed, name_class, plain, quote
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import FIRST_CLASS, add_upward, tally_classes
@@ -38,6 +38,10 @@ from secateur.tasks.leaves import LeafRows
 
 MAX_CLASSES = 500
 TIE = 1e-12  # costs this close, in proportion, are equal
+DOMINANT = 0.75  # with more of the rows than this in one class, few splits change a label
+MOST_SHRINKAGE = 0.01
+ERRORS, BRIER, SUMMED_BRIER = LOSSES = ("errors", "Brier", "summed Brier")
+SUMMED_BRIER_NAME = "Brier score summed over both classes"
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,12 @@ class Classification(Task):
 
     `costs` maps (actual, predicted) to the cost of that error; other errors cost 1. `priors` maps each label to
     its share of the population. `risk` is what pruning minimises: "error" (errors or their costs), or "gini" or
-    "entropy" for a tree of probabilities, which is then judged on held-out rows by its Brier score.
+    "entropy" for a tree of probabilities, which is then judged on held-out rows by its Brier score. "auto" is
+    "error", unless one class holds over three quarters of the training rows and there are no costs or priors. It is
+    then "entropy", with probabilities that are never exactly 0 or 1.
+
+    `positive` is the class that shares, monotone constraints, error rates and exported probabilities are about. By
+    default it is the second of two, in sorted order.
 
     >>> task = Classification("fraud", costs={("yes", "no"): 5})
     """
@@ -54,12 +63,17 @@ class Classification(Task):
     target: str
     costs: Mapping[tuple[Label, Label], float] | None = None
     priors: Mapping[Label, float] | None = None
-    risk: str = "error"
+    risk: str = "auto"
+    positive: Label | None = None
 
     HAS_ERROR_RATES = True
 
     def __post_init__(self) -> None:
-        check_choice("risk", self.risk, ("error", "gini", "entropy"))
+        check_choice("risk", self.risk, ("auto", "error", "gini", "entropy"))
+        if isinstance(self.positive, np.generic):
+            object.__setattr__(self, "positive", self.positive.item())
+        if not isinstance(self.positive, str | int | float | None):
+            raise InputError(f"{option('positive')} cannot be {self.positive!r}. Give the label of one class.")
         if not all(given is None or isinstance(given, Mapping) for given in (self.costs, self.priors)):
             raise InputError("Give costs as {(actual, predicted): cost} and priors as {label: share}.")
         for name in ("costs", "priors"):
@@ -114,7 +128,21 @@ class Classification(Task):
     def outcome(self, training: Response) -> "ClassOutcome":
         totals = np.bincount(training.values.astype(np.intp), training.weights, len(training.classes))
         untrained = tuple(np.flatnonzero(totals == 0).tolist())
-        return ClassOutcome(self, training.classes, totals.astype(np.float64), untrained)
+        dominated = DOMINANT * totals.sum() < totals.max() and np.count_nonzero(totals) > 1
+        rare = self.leaves_risk_open and bool(dominated)
+        return ClassOutcome(self, training.classes, totals.astype(np.float64), untrained, rare, self.loss(rare))
+
+    @property
+    def leaves_risk_open(self) -> bool:
+        """Whether the training rows decide between errors and probabilities."""
+        return self.risk == "auto" and not self.costs and not self.priors
+
+    def loss(self, rare: bool) -> str:
+        """Which of LOSSES judges its trees on held-out rows."""
+        return BRIER if rare or self.risk in ("gini", "entropy") else ERRORS
+
+    def for_targets(self) -> Self:
+        return replace(self, risk="error") if self.risk == "auto" else self
 
     @property
     def has_priors(self) -> bool:
@@ -139,7 +167,11 @@ class Classification(Task):
         require((totals >= 0) & (totals < np.inf), "a class has an impossible weight")
         require(np.isin(untrained, np.flatnonzero(totals == 0)), "a class with training rows is said to have none")
         require(untrained.ndim == 1 and len(untrained) < len(classes), "its classes do not fit")
-        return ClassOutcome(self, classes, totals, tuple(untrained.tolist()))
+        rare = saved["rare"]
+        require(rare is False or (rare is True and self.leaves_risk_open), "its risk does not fit its task")
+        require(saved["loss"] in LOSSES, "its loss is unknown")
+        require(rare or (saved["loss"] == ERRORS) == (self.loss(rare) == ERRORS), "its loss does not fit its task")
+        return ClassOutcome(self, classes, totals, tuple(untrained.tolist()), rare, saved["loss"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,12 +183,14 @@ class ClassOutcome(Outcome, Frozen):
     totals: Floats
     # The places of classes that only held-out rows have. They are scored, but shape no split and are never predicted.
     untrained: tuple[int, ...] = ()
+    rare: bool = False  # the risk "auto" came to probabilities
+    loss: str = ERRORS  # on held-out rows. Models of version 1 sum the Brier score even over two classes.
 
     cap = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self.costs, self.factors  # a misnamed class should stop the work before it starts
+        _ = self.costs, self.factors, self.positive  # a misnamed class should stop the work before it starts
 
     def place_of(self, label: Label, purpose: str) -> int:
         place = find_labels([label], self.classes)[0]
@@ -166,6 +200,26 @@ class ClassOutcome(Outcome, Frozen):
                 f"{suggestion(label, self.classes)}"
             )
         return place
+
+    @cached_property
+    def positive(self) -> int | None:
+        if self.task.positive is not None:
+            return self.place_of(self.task.positive, "The options")
+        return 1 if len(self.classes) == 2 else None
+
+    @property
+    def pruned_on(self) -> str:
+        """The task's risk, with "auto" resolved."""
+        if self.task.risk != "auto":
+            return self.task.risk
+        return "entropy" if self.rare else "error"
+
+    def for_targets(self) -> Self:
+        return replace(self, loss=ERRORS) if self.rare else self
+
+    def resolved_like(self, earlier: Outcome | None) -> Self:
+        rare = self.task.leaves_risk_open and isinstance(earlier, ClassOutcome) and earlier.rare
+        return replace(self, rare=rare, loss=self.task.loss(rare))
 
     @cached_property
     def trained(self) -> Ints:
@@ -221,8 +275,10 @@ class ClassOutcome(Outcome, Frozen):
         values = (
             np.searchsorted(self.trained, response.values).astype(np.float64) if self.untrained else response.values
         )
-        errors = self.loss_kind == "errors"
-        return SplitTarget(masses, values, count if count > 2 else 1, are_classes=True, counts_errors=errors)
+        errors = self.pruned_on == "error" and self.loss_kind == "errors"
+        direction = -1 if self.positive == self.trained[0] else 1
+        classes = count if count > 2 else 1
+        return SplitTarget(masses, values, classes, are_classes=True, counts_errors=errors, direction=direction)
 
     @property
     def n_sums(self) -> int:
@@ -258,15 +314,25 @@ class ClassOutcome(Outcome, Frozen):
     def _by_class(self, sums: Floats) -> Floats:
         return sums[:, FIRST_CLASS:] if self.priors is None else sums[:, FIRST_CLASS:] * self.factors
 
-    def probabilities(self, sums: Floats) -> Floats:
-        """Each node's probability of each class: priors count, costs do not."""
+    def _shares(self, sums: Floats) -> Floats:
         masses = self._by_class(sums)
-        probabilities: Floats = masses / masses.sum(axis=1, keepdims=True)
-        return probabilities
+        shares: Floats = masses / masses.sum(axis=1, keepdims=True)
+        return shares
+
+    @property
+    def shrinkage(self) -> float:
+        """How far every node's shares move toward the root's. Like their standard errors, it falls with more rows."""
+        return min(MOST_SHRINKAGE, float(self.totals.sum()) ** -0.5) if self.rare else 0.0
+
+    def probabilities(self, sums: Floats) -> Floats:
+        """Each node's probability of each class: priors count, costs do not. The root comes first."""
+        shares = self._shares(sums)
+        # One proportion for all nodes keeps their order, and keeps every subtree's expected counts the actual ones.
+        return shares + self.shrinkage * (shares[0] - shares) if self.rare else shares
 
     def decisions(self, sums: Floats) -> Ints:
         """Each node's class of least cost, the first of them on a tie."""
-        masses = self._by_class(sums)
+        masses = self.probabilities(sums) if self.rare else self._by_class(sums)
         costs = masses @ self.costs if self.task.costs else -masses
         costs[:, self.untrained] = np.inf
         least = costs[np.arange(len(costs)), costs.argmin(axis=1), None]
@@ -279,37 +345,45 @@ class ClassOutcome(Outcome, Frozen):
 
     def training_loss(self, sums: Floats) -> Floats:
         masses = self._by_class(sums)
-        if self.task.risk == "error":
+        if self.loss == ERRORS:
             loss: Floats = np.einsum("nk,nk->n", masses, self.costs.T[self.decisions(sums)])
-        else:  # Gini impurity as a sum over pairs of classes, in which nothing cancels
-            running = masses.cumsum(axis=1)
-            loss = 2 * (masses[:, 1:] * running[:, :-1]).sum(axis=1) / running[:, -1]
+            return loss
+        moved = ((self.probabilities(sums) - self._shares(sums)) ** 2).sum(axis=1)
+        loss = self._brier_scale * (self.impurity(sums) + masses.sum(axis=1) * moved)
         return loss
 
+    @property
+    def _brier_scale(self) -> float:
+        """Two classes have the same squared error, and the usual score counts it once."""
+        return 0.5 if self.loss == BRIER and len(self.classes) == 2 else 1.0
+
     def risk(self, sums: Floats) -> Floats:
-        if self.task.risk != "entropy":
+        if self.pruned_on == "error":
             return self.training_loss(sums)
-        shares = self.probabilities(sums)
+        if self.pruned_on == "gini":
+            return self.impurity(sums)
+        shares = self._shares(sums)
         entropy: Floats = (self._by_class(sums) * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=1)
         return entropy
 
     def scoring(self, parent: Ints, sums: Floats, leaves: Ints, response: Response) -> tuple[Scored, Floats]:
-        if self.task.risk == "error":
+        if self.loss == ERRORS:
             losses, predictions = self.costs, self.decisions(sums)
         else:  # the Brier score, with a column for each node
             shares = self.probabilities(sums)
-            losses, predictions = np.maximum(1 - 2 * shares.T + (shares**2).sum(axis=1), 0), np.arange(len(sums))
+            losses = self._brier_scale * np.maximum(1 - 2 * shares.T + (shares**2).sum(axis=1), 0)
+            predictions = np.arange(len(sums))
         losses, ones = np.ascontiguousarray(losses * self.factors[:, None]), np.ones(len(leaves))
         return Scored(leaves, response.values, ones, ones, losses, 0.0, np.inf), predictions.astype(np.float64)
 
     @property
     def loss_bound(self) -> float:
-        worst = self.costs.max(axis=1) if self.task.risk == "error" else 2.0
+        worst = self.costs.max(axis=1) if self.loss == ERRORS else 2 * self._brier_scale
         return float((worst * self.factors).max()) or 1.0
 
     @property
     def loss_kind(self) -> LossKind:
-        if self.task.risk != "error":
+        if self.loss != ERRORS:
             return "bounded"
         return "costs" if self.task.costs or self.task.priors else "errors"
 
@@ -324,30 +398,36 @@ class ClassOutcome(Outcome, Frozen):
         return scored._replace(costs=scored.costs * rescale[:, None])
 
     def scored_predictions(self, sums: Floats) -> list[Any]:
-        if self.task.risk == "error":
+        if self.loss == ERRORS:
             return super().scored_predictions(sums)
         return list(map(tuple, self.probabilities(sums).tolist()))
 
     def error_rates(self, sums: Floats, positive: Label | None) -> ErrorRates:
-        if positive is None and len(self.classes) != 2:
+        place = self.positive if positive is None else self.place_of(positive, "The targets")
+        if place is None:
             raise InputError(
                 f"Say which of {list(self.classes[:12])} is the positive class, with {option('positive')}."
             )
-        place = 1 if positive is None else self.place_of(positive, "The targets")
         return ErrorRates(self.decisions(sums), place, self.priors)
 
     def impurity(self, sums: Floats) -> Floats:
-        return replace(self, task=replace(self.task, risk="gini")).risk(sums)
+        """Gini impurity, as a sum over pairs of classes, in which nothing cancels."""
+        masses = self._by_class(sums)
+        running = masses.cumsum(axis=1)
+        impurity: Floats = 2 * (masses[:, 1:] * running[:, :-1]).sum(axis=1) / running[:, -1]
+        return impurity
 
     def rescored(self, task: Task, sums: Floats) -> "ClassOutcome":
         if not isinstance(task, Classification):
             raise too_little(self.task, task)
-        return replace(self, task=task)
+        if replace(task, target=self.task.target, positive=self.task.positive) == self.task:
+            return replace(self, task=task)
+        return replace(self, task=task).resolved_like(self)
 
     def leaf_columns(self, sums: Floats, rows: LeafRows) -> dict[str, Any]:
         leaves = rows.leaves
         count = len(self.classes)
-        stated = np.ones(len(leaves), int) if count == 2 else self.decisions(sums)[leaves]
+        stated = self.decisions(sums)[leaves] if self.positive is None else np.full(len(leaves), self.positive)
         own = np.arange(count) == stated[:, None]
         weights = rows.sums[:, FIRST_CLASS:]
         hits = weights[own]
@@ -388,8 +468,9 @@ class ClassOutcome(Outcome, Frozen):
         task = self.task
         unit, loss = ("cost units", "mean cost") if task.costs else ("errors", "error rate")
         advice = f"give {option('costs')}, or prune on probabilities with {option('risk', 'gini')}"
-        if task.risk != "error":
-            unit, loss = {"gini": "Gini impurity", "entropy": "entropy (nats)"}[task.risk], "Brier score"
+        unit = {"gini": "Gini impurity", "entropy": "entropy (nats)"}.get(self.pruned_on, unit)
+        if self.loss != ERRORS:
+            loss = SUMMED_BRIER_NAME if self.loss == SUMMED_BRIER else "Brier score"
         return Wording(
             tree=f"A classification tree for {quote(task.target)} ({count(len(self.classes), 'class', 'classes')})",
             quantity=plain(task.target),
@@ -397,10 +478,23 @@ class ClassOutcome(Outcome, Frozen):
             loss=loss,
             methods=tuple(self._methods()),
             assumptions=("The declared priors are the true class shares.",) if task.priors else (),
-            root_advice=f"That is usual when one class is rare: {advice}." if task.risk == "error" else "",
+            root_advice=f"That is usual when one class is rare: {advice}." if self.pruned_on == "error" else "",
+            remark=self._why_probabilities() if self.rare else "",
+            probabilities=self.pruned_on != "error",
+        )
+
+    def _why_probabilities(self) -> str:
+        commonest = int(self.totals.argmax())
+        share = format_share(self.totals[commonest] / self.totals.sum())
+        name = name_class(self.task.target, self.classes, commonest)
+        return (
+            f"The tree was pruned for its probabilities, because {quote(name)} makes up {share} of the training rows "
+            f"and few splits would change a label. To prune for the fewest errors, use {option('risk', 'error')}."
         )
 
     def _methods(self) -> Iterator[str]:
+        if self.rare:
+            yield f"Each leaf’s class shares were moved {100 * self.shrinkage:.2g}% of the way to the overall shares."
         if costs := self.task.costs:
             each = [
                 f"{cost:g} for predicting {quote(to)} when the class is {quote(of)}" for (of, to), cost in costs.items()

@@ -79,7 +79,10 @@ class MeanOutcome(Outcome, Frozen):
     cap: float | None = None  # on one held-out row's loss
 
     classes = ()
-    n_sums = DEVIANCE + 1
+
+    @property
+    def n_sums(self) -> int:
+        return DEVIANCE + 1
 
     def exposure(self, response: Response) -> Floats | None:
         """Each row's exposure, or None where all are 1."""

@@ -1,25 +1,31 @@
 """Predicting a count per unit of exposure, such as claim frequency."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from secateur.checks import is_number
 from secateur.errors import InputError
-from secateur.kernels.jit import Floats
-from secateur.kernels.sums import MASS, MEAN
+from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.sums import DEVIANCE, MASS, MEAN
+from secateur.tasks.balance import balanced_rates
 from secateur.tasks.base import LossCap, Wording
 from secateur.tasks.intervals import overdispersed, poisson_interval, tweedie_dispersion
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.rates import RateTask, rate_wording
 
+Shrink = float | Literal["auto"]
+RATE = DEVIANCE + 1  # the column of a balanced tree's training sums that holds each node's rate
 
-def prior_events(shrink: float) -> float:
+
+def prior_events(shrink: Shrink) -> float:
     """The events in a gamma prior whose coefficient of variation is `shrink`; 0 means no prior."""
+    if shrink == "auto":
+        return 1.0
     if not (is_number(shrink) and (shrink == 0 or 1e-6 <= shrink <= 1e6)):
-        raise InputError(f"shrink cannot be {shrink!r}. Give a positive number, or 0 for no shrinkage.")
+        raise InputError(f'shrink cannot be {shrink!r}. Give "auto", a positive number, or 0 for no shrinkage.')
     return 1 / float(shrink) ** 2 if shrink else 0.0
 
 
@@ -27,6 +33,29 @@ class PoissonOutcome(MeanOutcome):
     """A rate of events, shrunk toward the overall one."""
 
     MAY_BE_OVERDISPERSED: ClassVar[bool] = True
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether shrunk rates are rescaled, so that expected events equal actual ones."""
+        return bool(vars(self.task)["shrink"] == "auto")
+
+    @property
+    def n_sums(self) -> int:
+        return RATE + self.is_balanced
+
+    def with_fitted(self, parent: Ints, sums: Floats, monotone: Flags | None = None) -> Floats:
+        if not self.is_balanced:
+            return sums[:, :RATE].copy()
+        # Rates that are there already were made with knowledge of any constraints.
+        if sums.shape[1] > RATE and sums[0, RATE] > 0:
+            return sums
+        rates = super()._fitted(sums)
+        if rates[0] > 0:
+            rates = balanced_rates(parent, sums[:, MASS], rates, monotone)
+        return np.column_stack([sums[:, :RATE], rates])
+
+    def _fitted(self, sums: Floats) -> Floats:
+        return sums[:, RATE].copy() if self.is_balanced else super()._fitted(sums)
 
     def sizes(self, sums: Floats) -> dict[str, Floats]:
         events = sums[:, MASS] * sums[:, MEAN]
@@ -52,7 +81,11 @@ class PoissonOutcome(MeanOutcome):
             "Each leaf’s rate was shrunk toward the overall rate by a gamma prior with a coefficient of variation "
             f"of {self.prior_total**-0.5:.6g}."
         )
-        return replace(wording, methods=(shrunk,))
+        rescaled = (
+            "The two rates of each split were then rescaled, so that expected events equal actual events on the "
+            "training rows."
+        )
+        return replace(wording, methods=(shrunk, rescaled) if self.is_balanced else (shrunk,))
 
 
 @dataclass(frozen=True)
@@ -60,14 +93,15 @@ class Poisson(RateTask):
     """Predict the rate of the count in column `target`, per unit of column `exposure`.
 
     A leaf's rate is shrunk toward the overall one by a gamma prior with coefficient of variation `shrink`;
-    0 turns that off. A certificate needs a `loss_cap`: a number, or "auto".
+    0 turns that off. "auto" shrinks as 1 does, and then rescales the rates so that every subtree expects as many
+    events as the training rows had. A certificate needs a `loss_cap`: a number, or "auto".
 
     >>> task = Poisson("claims", exposure="years")
     """
 
     target: str
     exposure: str | None = None
-    shrink: float = 1.0
+    shrink: Shrink = "auto"
     loss_cap: LossCap = None
 
     OUTCOME = PoissonOutcome

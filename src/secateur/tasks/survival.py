@@ -18,7 +18,7 @@ from secateur.tasks.base import LossCap, Response, Wording
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.means import MeanOutcome, MeanTask, read_finite
-from secateur.tasks.poisson import PoissonOutcome, prior_events
+from secateur.tasks.poisson import PoissonOutcome, Shrink, prior_events
 from secateur.tasks.rates import require_events
 
 MAX_KNOTS = 1000
@@ -97,7 +97,7 @@ class Survival(MeanTask):
 
     time: str
     event: str
-    shrink: float = 1.0
+    shrink: Shrink = "auto"
     loss_cap: LossCap = None
 
     OUTCOME = SurvivalOutcome

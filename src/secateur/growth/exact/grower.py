@@ -33,7 +33,8 @@ class Grower:
         self.sample, self.outcome, self.growth = sample, outcome, growth
         self.target = outcome.split_target(sample.response)
         make_criterion(growth, self.target)  # refuse bad settings before the sort
-        self.presorted = presort(sample, growth.directions(sample.schema), self.target.classes, workers)
+        directions = growth.directions(sample.schema, self.target.direction)
+        self.presorted = presort(sample, directions, self.target.classes, workers)
         self.scale = mass_scale(self.target.masses.max())
 
     def grow(
