@@ -57,7 +57,7 @@ class TaskOptions:
     shrink: str | None = None
     (
         "The coefficient of variation of the prior on a Poisson or survival rate; 0 is none. The default, auto, "
-        "shrinks as 1 does and then makes expected events equal actual ones."
+        "shrinks as 0.71 does and then makes expected events equal actual ones."
     )
     time: str | None = None
     """The column of survival times. The target is then the event: 1 if seen, 0 if censored."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from secateur.fitted import Fit
-from secateur.formatting import format_decimals, format_evenly, format_number, format_share, plain, whole
+from secateur.formatting import format_decimals, format_evenly, format_number, format_share, name_class, plain, whole
 from secateur.kernels.jit import Floats
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.tree import Tree
@@ -87,7 +87,7 @@ def leaf_grid(diagram: Diagram) -> PageTable:
 
     columns = {"Rule": [shorten(rule, RULE_LETTERS) for rule in leaves["rule"]]}
     if "prediction" in leaves:
-        columns["Predicts"] = [_name(label) for label in leaves["prediction"]]
+        columns["Predicts"] = [_class_name(tree, tree.classes.index(label)) for label in leaves["prediction"]]
     words = len(columns)
     columns["Rows"] = [whole(rows) for rows in leaves["rows"]]
     if not leaves["weight"].eq(leaves["rows"]).all():
@@ -169,9 +169,13 @@ def _calibration(tree: Tree, compared: Calibration, leaf_rows: Floats, basis: st
     return _by_columns("Observed against fitted", columns, f"{basis}. {grouping}, lowest fitted value first.", words=0)
 
 
+def _class_name(tree: Tree, place: int) -> str:
+    return _name(name_class(tree.require_sums()[0].task.columns[0], tree.classes, place))
+
+
 def _confusion(tree: Tree, counts: np.ndarray, basis: str) -> PageTable:
     """`counts` is by actual class, then by predicted class."""
-    names = [_name(label) for label in tree.classes]
+    names = [_class_name(tree, place) for place in range(len(tree.classes))]
     actual = counts.sum(axis=1)
     right = _cells(counts.diagonal() / np.where(actual, actual, np.nan), format_share, 1)
     if len(names) <= MATRIX_CLASSES:

@@ -328,7 +328,9 @@ class ClassOutcome(Outcome, Frozen):
         """Each node's probability of each class: priors count, costs do not. The root comes first."""
         shares = self._shares(sums)
         # One proportion for all nodes keeps their order, and keeps every subtree's expected counts the actual ones.
-        return shares + self.shrinkage * (shares[0] - shares) if self.rare else shares
+        if self.rare:
+            shares += self.shrinkage * (shares[0] - shares)
+        return shares
 
     def decisions(self, sums: Floats) -> Ints:
         """Each node's class of least cost, the first of them on a tie."""

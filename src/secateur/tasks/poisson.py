@@ -17,13 +17,14 @@ from secateur.tasks.means import MeanOutcome
 from secateur.tasks.rates import RateTask, rate_wording
 
 Shrink = float | Literal["auto"]
+AUTO_PRIOR_EVENTS = 2.0  # rescaling undoes some shrinkage, and with one event new rows were fitted a little worse
 RATE = DEVIANCE + 1  # the column of a balanced tree's training sums that holds each node's rate
 
 
 def prior_events(shrink: Shrink) -> float:
     """The events in a gamma prior whose coefficient of variation is `shrink`; 0 means no prior."""
     if shrink == "auto":
-        return 1.0
+        return AUTO_PRIOR_EVENTS
     if not (is_number(shrink) and (shrink == 0 or 1e-6 <= shrink <= 1e6)):
         raise InputError(f'shrink cannot be {shrink!r}. Give "auto", a positive number, or 0 for no shrinkage.')
     return 1 / float(shrink) ** 2 if shrink else 0.0
@@ -93,7 +94,7 @@ class Poisson(RateTask):
     """Predict the rate of the count in column `target`, per unit of column `exposure`.
 
     A leaf's rate is shrunk toward the overall one by a gamma prior with coefficient of variation `shrink`;
-    0 turns that off. "auto" shrinks as 1 does, and then rescales the rates so that every subtree expects as many
+    0 turns that off. "auto" shrinks as 0.71 does, and then rescales the rates so that every subtree expects as many
     events as the training rows had. A certificate needs a `loss_cap`: a number, or "auto".
 
     >>> task = Poisson("claims", exposure="years")
