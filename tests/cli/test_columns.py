@@ -12,7 +12,7 @@ from tests.cli.tables import FIT, NEW, ROWS, STRAY, TABLE, predicted, save
 def test_an_unused_column_cannot_stop_a_fit(run, option):
     save(TABLE.assign(junk=STRAY))
     assert "line 201" in run(FIT, code=1).err
-    assert "x < 4311.5" in run(f"{FIT} {option}").out
+    assert "x <= 4311" in run(f"{FIT} {option}").out
     save(NEW.assign(junk=STRAY), "h.csv")
     run(f"{FIT} {option} --holdout h.csv")
     TABLE.assign(junk=[[1]] * 200).to_parquet("t.parquet")
@@ -21,7 +21,7 @@ def test_an_unused_column_cannot_stop_a_fit(run, option):
 
 def test_a_name_may_hold_a_comma(run):
     save(TABLE.rename(columns={"x": "Amount, EUR"}))
-    assert "Amount, EUR < 4311.5" in run(FIT, "--features", "Amount, EUR", "c").out
+    assert "Amount, EUR <= 4311" in run(FIT, "--features", "Amount, EUR", "c").out
     assert "Amount" not in run(FIT, "--exclude", "Amount, EUR").out
 
 
@@ -42,7 +42,7 @@ def test_options_that_cannot_be_meant_are_refused(run, option, message):
 def test_an_unused_column_still_shows_the_decimal_mark_and_day_order(run):
     day = np.where(ROWS < 90, "02/01/2024", "01/02/2024")
     save(TABLE.assign(x=[f"{x / 1000:.3f}" for x in TABLE.x], rate="0,5", day=day, other="31/01/2024"), sep="\t")
-    assert "x < 4311.5" in run(f"{FIT} --features x").out
+    assert "x <= 4311" in run(f"{FIT} --features x").out
     assert predicted(run, "t.csv") == TABLE.y.tolist()
     assert "day < 2024-01-1" in run(f"{FIT} --features day").out
 

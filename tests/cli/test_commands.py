@@ -24,7 +24,7 @@ def halves(run):
 
 def test_the_first_command_prints_a_tree_a_table_and_a_certificate(run):
     printed = run("fit --target default -o model.json", LOANS).out
-    assert all(part in printed for part in ("late_payments < 1.5", "<- chosen", "With 95% confidence"))
+    assert all(part in printed for part in ("late_payments <= 1", "<- chosen", "With 95% confidence"))
     assert run("show model.json").out == printed
     in_python = " ".join(str(sc.fit(sc.read_table(LOANS), sc.Classification("default"))).split())
     with_flags = in_python.replace("select=sc.CrossValidation(rule='near')", "--select cv --rule near")

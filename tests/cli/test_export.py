@@ -45,7 +45,7 @@ def test_the_methods_paragraph_is_printed(fit, capsys):
 def test_the_leaf_table_holds_no_formula(fit, capsys):
     assert export("--to", "csv", "--confidence", "0.9") == export("-o", "leaves.xlsx") == 0
     table = pd.read_csv(io.StringIO(capsys.readouterr().out))
-    assert table["rule"].tolist() == ["'=x < 5", "'=x >= 5"]
+    assert table["rule"].tolist() == ["'=x <= 4", "'=x >= 5"]
     assert table["upper"].tolist() == pytest.approx(fit.tree.leaves(0.9)["upper"])
     sheet = pytest.importorskip("openpyxl").load_workbook("leaves.xlsx").active
     assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [("=x < 5", "s"), ("=no", "s")]

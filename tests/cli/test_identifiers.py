@@ -11,7 +11,7 @@ from tests.cli.tables import FIT, NEW, ROWS, TABLE, save
 def test_an_identifier_that_is_left_out_is_not_read_from_the_holdout(run):
     save(TABLE.assign(id=ROWS))
     save(NEW.assign(id="new"), "h.csv")
-    assert "x < 4311.5" in run(f"{FIT} --holdout h.csv").out
+    assert "x <= 4311" in run(f"{FIT} --holdout h.csv").out
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_figures_held_as_text_keep_their_order(frame, trained, kind, later):
 
 def test_a_frames_other_columns_settle_what_one_leaves_open():
     frame = {"x": ["1.000", "2.000", "900"], "other": ["0,5", "1", "2"], "y": [1, 1, 0]}
-    assert grow(frame, NUMBERS, features=["x"]).nodes().condition[1] == "x < 950"
+    assert grow(frame, NUMBERS, features=["x"]).nodes().condition[1] == "x <= 949"
     with pytest.raises(sc.InputError, match=r"'1/2/2024' on row 0 .* day or the month first.*`categorical`"):
         grow({"x": ["1/2/2024", "3/4/2024"], "y": [0, 1]}, NUMBERS)
 

@@ -24,14 +24,14 @@ def drawn(tree):
 
 def test_edges_state_the_conditions_and_the_missing_side():
     texts = drawn(grow({"x": [1, 2, 8, 9, np.nan], "y": [0, 0, 1, 1, 0]}, sc.Classification("y")))
-    assert (texts["0->1"], texts["0->2"]) == (["x < 5 or missing"], ["x >= 5"])
+    assert (texts["0->1"], texts["0->2"]) == (["x <= 4 or missing"], ["x >= 5"])
     assert texts["2"] == ["1", "2 rows, 0 0.0%, 1 100.0%"]
 
 
 @pytest.mark.parametrize("name", [*AWKWARD[:7], "two\nlines", "&amp; \\N <b>"])
 def test_names_and_labels_stay_text(name):
     texts = drawn(grow({name: [0, 0, 1], "y": ["other", "other", name]}, sc.Classification("y")))
-    assert texts["0->2"] == [f"{plain(name)} >= 0.5"]
+    assert texts["0->2"] == [f"{plain(name)} >= 1"]
     assert texts["2"][0] == plain(name)
 
 

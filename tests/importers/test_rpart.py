@@ -175,7 +175,7 @@ def test_a_saved_fit_without_r():
     assert tree.predict(rows).tolist() == rows.predicted.tolist()
     np.testing.assert_allclose(tree.predict_proba(rows)[:, 0], rows.chance_good, atol=1e-12)
     assert [column.kind for column in tree.schema] == ["number", "category", "ordered", "boolean", "number"]
-    assert tree.outcome.task == sc.Classification("crop", {("poor", "good"): 2}, {"good": 0.6, "poor": 0.4})
+    assert tree.outcome.task == sc.Classification("crop", {("poor", "good"): 2}, {"good": 0.6, "poor": 0.4}, "error")
     assert "löss" in tree.text() and "surrogate" in tree.text(details=True)
     assert sc.certify(sc.pruning_path(tree), rows.head(80)).n == 80
 

@@ -62,7 +62,7 @@ def test_each_printed_rule_picks_out_its_leaf(missing, seed):
 def test_rules_are_merged():
     frame = {"x": [1, 2, 3, 4, 5, np.nan], "c": list("aabbcc"), "y": [0, 0, 10, 10, 30, 30]}
     rules = [grow(frame, sc.Regression("y"), [name]).leaves()["rule"].tolist() for name in "xc"]
-    assert rules == [["x < 2.5", "2.5 <= x < 4.5", "x >= 4.5 or missing"], ["c = a", "c = b", "c = c"]]
+    assert rules == [["x <= 2", "3 <= x <= 4", "x >= 5 or missing"], ["c = a", "c = b", "c = c"]]
     assert grow(frame, sc.Regression("y"), ["c"]).leaves()["also_missing"].tolist() == ["c", "", ""]
     assert grow(frame, sc.Regression("y"), max_depth=0).leaves()["rule"].tolist() == ["all rows"]
 

@@ -20,14 +20,19 @@ def deviance(y, mean, power):
     return 2 * (first - y * mean ** (1 - power) / (1 - power) + mean ** (2 - power) / (2 - power))
 
 
+def is_for_probabilities(tree):
+    return tree.outcome.pruned_on != "error"
+
+
 def row_losses(tree, frame):
     """One tree's loss on each row, capped but not weighted."""
     outcome = tree.outcome
     task = outcome.task
     y = frame[task.columns[0]].to_numpy()
     if isinstance(task, sc.Classification):
-        if task.risk != "error":
-            return ((tree.predict_proba(frame) - (y[:, None] == np.array(tree.classes))) ** 2).sum(axis=1)
+        if is_for_probabilities(tree):
+            squares = (tree.predict_proba(frame) - (y[:, None] == np.array(tree.classes))) ** 2
+            return squares[:, 1] if len(tree.classes) == 2 else squares.sum(axis=1)
         predicted = tree.predict(frame)
         losses = (predicted != y).astype(float)
         for (actual, guess), cost in (task.costs or {}).items():
@@ -54,8 +59,8 @@ def largest_loss(tree, actual=None):
     if not isinstance(task, sc.Classification):
         low, high = getattr(task, "bounds", None) or (0, np.inf)
         return min((high - low) ** 2, tree.outcome.cap or np.inf)
-    if task.risk != "error":
-        return 2.0
+    if is_for_probabilities(tree):
+        return 1.0 if len(tree.classes) == 2 else 2.0
     rows = tree.classes if actual is None else [actual]
     return max((task.costs or {}).get((a, b), 1) for a in rows for b in tree.classes if a != b)
 

@@ -127,4 +127,4 @@ assert "matplotlib.pyplot" not in sys.modules
 def test_svg_keeps_scripts_that_no_installed_font_need_have(tmp_path):
     fit = sc.fit({"年齢": range(40), "y": ["はい"] * 20 + ["いいえ"] * 20}, sc.Classification("y"), select=None)
     save_figure(fit, "tree", tmp_path / "tree.svg")
-    assert all(text in (tmp_path / "tree.svg").read_text(encoding="utf-8") for text in ("年齢 ≥ 19.5", "いいえ"))
+    assert all(text in (tmp_path / "tree.svg").read_text(encoding="utf-8") for text in ("年齢 ≥ 20", "いいえ"))

@@ -9,7 +9,7 @@ from tests.problems import FEATURES, problem
 
 def row_losses(tree, task, rows):
     if isinstance(task, sc.Classification):
-        if task.risk != "error":
+        if task.risk in ("gini", "entropy"):
             truth = rows.y.to_numpy()[:, None] == np.array(tree.classes)
             return ((tree.predict_proba(rows) - truth) ** 2).sum(axis=1)
         return (tree.predict(rows) != rows.y).to_numpy(float)
