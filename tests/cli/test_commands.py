@@ -28,6 +28,7 @@ def test_the_first_command_prints_a_tree_a_table_and_a_certificate(run):
     assert run("show model.json").out == printed
     in_python = " ".join(str(sc.fit(sc.read_table(LOANS), sc.Classification("default"))).split())
     with_flags = in_python.replace("select=sc.CrossValidation(rule='near')", "--select cv --rule near")
+    with_flags = with_flags.replace("budget='uniform'", "--budget uniform")
     assert " ".join(printed.split()) == with_flags
     facts = json.loads(run("show model.json --json").out)
     assert facts["certificate"]["validation_risk"] == facts["table"][facts["step"]]["heldout_loss"]

@@ -48,7 +48,7 @@ def test_the_leaf_table_holds_no_formula(fit, capsys):
     assert table["rule"].tolist() == ["'=x <= 4", "'=x >= 5"]
     assert table["upper"].tolist() == pytest.approx(fit.tree.leaves(0.9)["upper"])
     sheet = pytest.importorskip("openpyxl").load_workbook("leaves.xlsx").active
-    assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [("=x < 5", "s"), ("=no", "s")]
+    assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [("=x <= 4", "s"), ("=no", "s")]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def drawn(tree):
 def test_edges_state_the_conditions_and_the_missing_side():
     texts = drawn(grow({"x": [1, 2, 8, 9, np.nan], "y": [0, 0, 1, 1, 0]}, sc.Classification("y")))
     assert (texts["0->1"], texts["0->2"]) == (["x <= 4 or missing"], ["x >= 5"])
-    assert texts["2"] == ["1", "2 rows, 0 0.0%, 1 100.0%"]
+    assert texts["2"] == ["y = 1", "2 rows, 100.0% with y = 1"]
 
 
 @pytest.mark.parametrize("name", [*AWKWARD[:7], "two\nlines", "&amp; \\N <b>"])

@@ -57,6 +57,10 @@ def case(kind, seed):
     # Rows go missing only among numeric columns, since rpart discards the best categorical surrogates.
     features = NUMERIC if seed % 3 == 0 else FEATURES
     frame, task, criterion = problem(kind, 100 + seed, 300, 0.08 if seed % 3 == 0 else 0)
+    if kind in ("poisson", "survival"):
+        task = task.amended(shrink=1)
+    elif isinstance(task, sc.Classification):
+        task = task.amended(risk="error")
     # With weights that round when summed, rpart's entropy overlooks splits that leave a class out of one side.
     frame["w"] = (frame.w * 1024).round() / 1024
     frame = frame.dropna(subset=features, how="all").reset_index(drop=True)

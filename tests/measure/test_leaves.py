@@ -78,7 +78,7 @@ def test_classes_and_costs():
 
 def test_a_claim_free_leaf():
     frame = {"x": [0] * 20 + [1] * 20, "years": [2.0] * 40, "y": [0] * 20 + [1] * 20}
-    table = grow(frame, sc.Poisson("y", "years")).leaves()
+    table = grow(frame, sc.Poisson("y", "years", shrink=1)).leaves()
     assert table[["exposure", "events", "observed"]].to_numpy().tolist() == [[40, 0, 0], [40, 20, 0.5]]
     assert table["relativity"].tolist() == pytest.approx([1 / 44 / 0.25, 21 / 44 / 0.25])
     assert table.loc[0, ["lower", "upper"]].tolist() == pytest.approx([0, -np.log(0.025) / 40])

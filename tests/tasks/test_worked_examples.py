@@ -24,7 +24,7 @@ def test_costs_leave_probabilities_alone():
 
 def test_a_rare_class_gives_a_root_that_explains_itself():
     frame = pd.DataFrame({"x": [0] * 100 + [1] * 100, "y": [1] + [0] * 99 + [1] * 40 + [0] * 60})
-    fit = sc.fit(frame, CLASSES)
+    fit = sc.fit(frame, sc.Classification("y", risk="error"))
     assert fit.tree.n_leaves == 1
     assert all(words in " ".join(str(fit).split()) for words in ("no split changes", "costs", "risk='gini'"))
     for risk in ("gini", "entropy"):

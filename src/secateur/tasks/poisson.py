@@ -51,6 +51,7 @@ class PoissonOutcome(MeanOutcome):
         if sums.shape[1] > RATE and sums[0, RATE] > 0:
             return sums
         rates = super()._fitted(sums)
+        rates[0] = sums[0, MEAN]  # without the rounding of shrinking it toward itself
         if rates[0] > 0:
             rates = balanced_rates(parent, sums[:, MASS], rates, monotone)
         return np.column_stack([sums[:, :RATE], rates])
