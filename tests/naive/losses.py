@@ -121,7 +121,12 @@ def tight_bounds(path, training, frame, design, shares, delta=0.05, claims=2):
     if kind == "importance":
         cap = design["weight_cap"]
         divisor, delta = cap * (1 - chernoff_upper(1 - importance.mean() / cap, n, 0.1 * delta)), 0.9 * delta
-    discrete = getattr(task, "risk", None) == "error" and kind != "importance" and "groups" not in design
+    discrete = (
+        isinstance(task, sc.Classification)
+        and not is_for_probabilities(path.maximal)
+        and kind != "importance"
+        and "groups" not in design
+    )
     binomial = discrete and not task.costs and not task.priors
 
     def pair(differences, eta):

@@ -351,8 +351,8 @@ class ClassOutcome(Outcome, Frozen):
             loss: Floats = np.einsum("nk,nk->n", masses, self.costs.T[self.decisions(sums)])
             return loss
         moved = ((self.probabilities(sums) - self._shares(sums)) ** 2).sum(axis=1)
-        loss = self._brier_scale * (self.impurity(sums) + masses.sum(axis=1) * moved)
-        return loss
+        brier: Floats = self._brier_scale * (self.impurity(sums) + masses.sum(axis=1) * moved)
+        return brier
 
     @property
     def _brier_scale(self) -> float:
