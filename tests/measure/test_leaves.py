@@ -62,7 +62,7 @@ def test_each_printed_rule_picks_out_its_leaf(missing, seed):
 def test_rules_are_merged():
     frame = {"x": [1, 2, 3, 4, 5, np.nan], "c": list("aabbcc"), "y": [0, 0, 10, 10, 30, 30]}
     rules = [grow(frame, sc.Regression("y"), [name]).leaves()["rule"].tolist() for name in "xc"]
-    assert rules == [["x < 2.5", "2.5 <= x < 4.5", "x >= 4.5 or missing"], ["c = a", "c = b", "c = c"]]
+    assert rules == [["x <= 2", "3 <= x <= 4", "x >= 5 or missing"], ["c = a", "c = b", "c = c"]]
     assert grow(frame, sc.Regression("y"), ["c"]).leaves()["also_missing"].tolist() == ["c", "", ""]
     assert grow(frame, sc.Regression("y"), max_depth=0).leaves()["rule"].tolist() == ["all rows"]
 
@@ -78,7 +78,7 @@ def test_classes_and_costs():
 
 def test_a_claim_free_leaf():
     frame = {"x": [0] * 20 + [1] * 20, "years": [2.0] * 40, "y": [0] * 20 + [1] * 20}
-    table = grow(frame, sc.Poisson("y", "years")).leaves()
+    table = grow(frame, sc.Poisson("y", "years", shrink=1)).leaves()
     assert table[["exposure", "events", "observed"]].to_numpy().tolist() == [[40, 0, 0], [40, 20, 0.5]]
     assert table["relativity"].tolist() == pytest.approx([1 / 44 / 0.25, 21 / 44 / 0.25])
     assert table.loc[0, ["lower", "upper"]].tolist() == pytest.approx([0, -np.log(0.025) / 40])

@@ -328,7 +328,9 @@ class ClassOutcome(Outcome, Frozen):
         """Each node's probability of each class: priors count, costs do not. The root comes first."""
         shares = self._shares(sums)
         # One proportion for all nodes keeps their order, and keeps every subtree's expected counts the actual ones.
-        return shares + self.shrinkage * (shares[0] - shares) if self.rare else shares
+        if self.rare:
+            shares += self.shrinkage * (shares[0] - shares)
+        return shares
 
     def decisions(self, sums: Floats) -> Ints:
         """Each node's class of least cost, the first of them on a tie."""
@@ -349,8 +351,8 @@ class ClassOutcome(Outcome, Frozen):
             loss: Floats = np.einsum("nk,nk->n", masses, self.costs.T[self.decisions(sums)])
             return loss
         moved = ((self.probabilities(sums) - self._shares(sums)) ** 2).sum(axis=1)
-        loss = self._brier_scale * (self.impurity(sums) + masses.sum(axis=1) * moved)
-        return loss
+        brier: Floats = self._brier_scale * (self.impurity(sums) + masses.sum(axis=1) * moved)
+        return brier
 
     @property
     def _brier_scale(self) -> float:
