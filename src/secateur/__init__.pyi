@@ -14,6 +14,8 @@ from .errors import SecateurError as SecateurError
 from .errors import SecateurWarning as SecateurWarning
 from .estimators.classifier import PrunedTreeClassifier as PrunedTreeClassifier
 from .estimators.regressor import PrunedTreeRegressor as PrunedTreeRegressor
+from .evaluated import Evaluation as Evaluation
+from .evaluating import evaluate as evaluate
 from .exporters.dot import to_dot as to_dot
 from .exporters.onnx import to_onnx as to_onnx
 from .exporters.python import to_python as to_python

@@ -77,11 +77,11 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     table = Table(data)
     fit, shortened = _within_columns(fit, table) if stands else (fit, [])
     path = _path_through(fit) if stands else fit.path
-    maximal = _redeclare(path.maximal, declared)
+    maximal = redeclare(path.maximal, declared)
     if request.targets:
         maximal = replace(maximal, outcome=maximal.require_sums()[0].for_targets())
     used = fit.tree.provenance if stands else _barred_from_choosing(maximal, request)
-    design = _redesign(used.design, sampling, table)
+    design = redesign(used.design, sampling, table)
     _require_loss(maximal.require_sums()[0], table)
     require_certifiable(maximal.require_sums()[0].task, design, request)
     held = validation_rows(replace(path, maximal=maximal), table.frame, design, used)
@@ -147,7 +147,7 @@ def _barred_from_choosing(maximal: Tree, request: Holdout) -> Provenance:
     return replace(known, digests=(first, *(digest for digest in later if not digest.matches(later[-1]))))
 
 
-def _redesign(fitted: Design, sampling: dict[str, Any], table: Table) -> Design:
+def redesign(fitted: Design, sampling: dict[str, Any], table: Table) -> Design:
     """How the new rows were sampled: as in the fit, except where `sampling` says otherwise."""
     fitted = replace(fitted, independent=False)
     if sampling.get("groups") is False:
@@ -189,7 +189,7 @@ def _path_through(fit: Fit) -> PruningPath:
     return PruningPath(tree, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas))
 
 
-def _redeclare(tree: Tree, declared: dict[str, Any]) -> Tree:
+def redeclare(tree: Tree, declared: dict[str, Any]) -> Tree:
     """The tree with other bounds, another cap or another name for its target."""
     if not declared:
         return tree

@@ -38,13 +38,16 @@ class Fit:
 
     @staticmethod
     def of(model: "Fit | PruningPath | Tree") -> "Fit":
-        """A fit, a path or a tree as a fit. A path's tree is its first."""
+        """A fit, a path, a tree or one of our fitted estimators as a fit. A path's tree is its first."""
+        model = getattr(model, "fit_", model)
         if isinstance(model, Fit):
             return model
         if isinstance(model, Tree):
             return Fit(PruningPath.of(model), model)
         if not isinstance(model, PruningPath):
             remedy = "Read a model file with sc.load, or another library's model with sc.from_sklearn or sc.from_rpart."
+            if type(model).__module__.startswith("secateur.estimators"):
+                remedy = "Fit the estimator first."
             if isinstance(model, Certificate):
                 remedy = "Give its .tree, or keep the tree and its certificate together with sc.certified_fit."
             raise InputError(f"Expected a Fit, a PruningPath or a Tree, not {type(model).__name__}. {remedy}")
@@ -59,6 +62,11 @@ class Fit:
     def certificate(self) -> Certificate | None:
         """The guarantee for `tree`, or None unless one holds."""
         return self.assessment if self.assessment is not None and self.assessment.certified else None
+
+    @property
+    def evaluation(self) -> Any:
+        """The `Evaluation` of `tree` on the held-out rows, or None unless the fit keeps their sums by leaf."""
+        return deferred("evaluating").held_out_evaluation(self)
 
     @property
     def step(self) -> int | None:

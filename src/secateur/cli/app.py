@@ -22,6 +22,7 @@ COMMANDS = {
     "show": "Print a saved model: its tree, pruning table and guarantee.",
     "prune": "Take another subtree from a saved model's path.",
     "predict": "Add predictions to a table.",
+    "evaluate": "Judge a tree on new rows: metrics, a back-test and drift.",
     "certify": "Certify a saved or imported tree on new rows.",
     "explain": "Show the working of a tree's pruning path, step by step.",
     "export": "Write a model as SQL, ONNX, Python, a leaf table, a picture or a report.",

@@ -68,10 +68,8 @@ def held_rows(path: PruningPath, sample: Sample, notes: tuple[Note, ...] = ()) -
     return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes)
 
 
-def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:
-    """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
-    tree = path.maximal
-    table = Table(data, tree.columns)
+def offered_sample(tree: Tree, table: Table, design: Design, used: Provenance) -> tuple[Sample, list[Note]]:
+    """New rows in their independent units, with the columns by which those already `used` can be known."""
     outcome = tree.require_sums()[0]
     sample, notes = new_sample(table, outcome, design_to_read(design, table), tree.schema, tree.routing.columns)
     columns = dict(sample.columns)
@@ -80,19 +78,27 @@ def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenan
             columns |= encode(table, tree.schema, [index], warn=False)
     sample = replace(sample, columns=dict(sorted(columns.items())))
     sample, grouping = with_new_units(table, sample, outcome.task, used.sketches)
+    return sample, notes + grouping
+
+
+def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:
+    """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
+    tree = path.maximal
+    table = Table(data, tree.columns)
+    sample, notes = offered_sample(tree, table, design, used)
     distinct = sample.once()
     offered = LocalParts([SimpleNamespace(whole=sample, held=distinct)])
     refuse_leakage(used, sample.design, offered, sample.named_groups, sample.ids)
-    if not used.digests and _reproduces_sums(tree, sample):
+    if not used.digests and reproduces_sums(tree, sample):
         raise InputError(
             "These rows give the tree's own training counts at every node, so they are the rows that grew it and "
             "cannot validate it. Use new rows."
         )
     distinct = replace(distinct, design=with_weights_of(design, sample.design))
-    return held_rows(path, distinct, of_validation_rows(notes + grouping))
+    return held_rows(path, distinct, of_validation_rows(notes))
 
 
-def _reproduces_sums(tree: Tree, sample: Sample) -> bool:
+def reproduces_sums(tree: Tree, sample: Sample) -> bool:
     """Whether these are an imported tree's training rows, which only its sums can tell."""
     outcome, sums = tree.require_sums()
     if len(sample) != sums[0, ROWS]:

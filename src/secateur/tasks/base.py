@@ -18,6 +18,7 @@ from secateur.data.table import Table
 from secateur.errors import InputError, option
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.tasks.judgement import Comparison, Evidence, Judgement, divide, with_total
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
 
@@ -355,6 +356,19 @@ class Outcome(ABC):
     def with_cap(self, cap: float) -> Self:
         """The outcome with a derived cap, for a task that derives one."""
         return replace(self, cap=cap)  # type: ignore[type-var]
+
+    # Evaluation
+
+    def judge(self, evidence: Evidence) -> Judgement:
+        """The metrics and comparisons of an evaluation. By default, fitted against observed, with no test."""
+        seen = evidence.seen.copy()
+        seen[0] = 0
+        found = self.comparison(evidence.training, seen)
+        if isinstance(found, Confusion):
+            raise InputError(f"A {self.task.kind} tree cannot be evaluated until its outcome defines `judge`.")
+        masses = with_total(found.masses[1:])
+        expected, observed = (divide(with_total((found.masses * x)[1:]), masses) for x in found[1:])
+        return Judgement({}, [Comparison(masses, expected, observed)])
 
     # Words
 

@@ -16,6 +16,7 @@ from secateur.data.learn import learn_levels
 from secateur.data.saved import Saved, check_labels, read_array, require
 from secateur.data.schema import Column, Label, find_labels
 from secateur.data.table import Table
+from secateur.deferred import deferred
 from secateur.errors import InputError, check_choice, option, suggestion
 from secateur.formatting import count, format_share, listed, name_class, plain, quote
 from secateur.kernels.heldout import Scored
@@ -34,6 +35,7 @@ from secateur.tasks.base import (
     too_little,
 )
 from secateur.tasks.intervals import binomial_interval
+from secateur.tasks.judgement import Evidence, Judgement
 from secateur.tasks.leaves import LeafRows
 
 MAX_CLASSES = 500
@@ -459,6 +461,10 @@ class ClassOutcome(Outcome, Frozen):
             "method": "binomial",
             "exact": True,
         }
+
+    def judge(self, evidence: Evidence) -> Judgement:
+        judgement: Judgement = deferred("tasks.class_metrics").judge(self, evidence)
+        return judgement
 
     def comparison(self, sums: Floats, seen: Floats) -> Confusion:
         counts = np.zeros((len(self.classes),) * 2)

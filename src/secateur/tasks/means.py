@@ -11,12 +11,14 @@ from secateur.data.encode import read_numbers, refuse_rows
 from secateur.data.frozen import Frozen
 from secateur.data.saved import Saved, require
 from secateur.data.table import Table
+from secateur.deferred import deferred
 from secateur.errors import InputError, option
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import DEVIANCE, MASS, MEAN, WEIGHT, deviances, merge_means, tally_means
 from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response, SplitTarget, Task, too_little
 from secateur.tasks.intervals import freedom, t_interval
+from secateur.tasks.judgement import Evidence, Judgement
 from secateur.tasks.leaves import LeafRows
 
 
@@ -161,6 +163,10 @@ class MeanOutcome(Outcome, Frozen):
 
     def sizes(self, sums: Floats) -> dict[str, Floats]:
         return {"exposure": sums[:, MASS]} if self.task.exposure_column else {}
+
+    def judge(self, evidence: Evidence) -> Judgement:
+        judgement: Judgement = deferred("tasks.mean_metrics").judge(self, evidence)
+        return judgement
 
     def comparison(self, sums: Floats, seen: Floats) -> Calibration:
         return Calibration(seen[:, MASS], self.predictions(sums), seen[:, MEAN] + self.offset)

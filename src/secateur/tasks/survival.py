@@ -10,11 +10,13 @@ from secateur.data.cells import Label, as_number
 from secateur.data.encode import recode, refuse_rows
 from secateur.data.saved import Saved, read_array, require
 from secateur.data.table import Table
+from secateur.deferred import deferred
 from secateur.errors import InputError, either
 from secateur.formatting import quote
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import MASS
 from secateur.tasks.base import LossCap, Response, Wording
+from secateur.tasks.judgement import Evidence, Judgement
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.means import MeanOutcome, MeanTask, read_finite
@@ -54,6 +56,10 @@ class SurvivalOutcome(PoissonOutcome):
         rounded = float(Context(2, ROUND_FLOOR).create_decimal(repr(longest)))
         knots = np.append(self.knots[:-1], max(rounded, training.extent[training.values > 0].max()))
         return replace(self, knots=knots, hazards=np.interp(knots, self.knots, self.hazards))
+
+    def judge(self, evidence: Evidence) -> Judgement:
+        judgement: Judgement = deferred("tasks.survival_metrics").judge(self, evidence)
+        return judgement
 
     def require_scorable(self) -> None:
         if self.knots is None:

@@ -1,0 +1,114 @@
+"""secateur evaluate"""
+
+import json as json_module
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from secateur.cli.certify import load_outcomes
+from secateur.cli.options import ModelFile
+from secateur.cli.progress import say
+from secateur.cli.reading import TableOptions
+from secateur.cli.settings import Flag, Sampling
+from secateur.errors import InputError
+from secateur.files.atomic import check_output
+
+FINDINGS = 3
+
+
+def evaluate(
+    model: ModelFile,
+    data: str | None = None,
+    /,
+    *,
+    target: str | None = None,
+    positive: str | None = None,
+    groups: str | None = None,
+    weights: str | None = None,
+    weight_kind: Literal["frequency", "importance", "training"] | None = None,
+    confidence: float = 0.95,
+    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
+    plot: str | None = None,
+    json: Flag = False,
+    full: Flag = False,
+    reading: TableOptions = TableOptions(),
+) -> int:
+    """Judge a saved or imported tree on new rows: metrics with intervals, and a back-test.
+
+    Example: secateur evaluate model.json new.csv -o evaluation.html
+
+    The exit code is 3 if there are findings.
+
+    Parameters
+    ----------
+    data
+        The new rows. Without them, the model's own held-out rows are shown.
+    target
+        The target column, if the model knows it by another name.
+    positive
+        The class that AUC, sensitivity and the back-test are about, if not the model's own.
+    groups
+        The column that marks rows which are not independent, if not the model's; none takes rows as independent.
+    weights
+        The column of row weights, if not the model's.
+    weight_kind
+        What the weights mean.
+    confidence
+        Of each interval.
+    output
+        Also write a report (.html), or a picture (.png, .svg or .pdf), to this file.
+    plot
+        Which picture: calibration (the default), roc, lift, lorenz, actual or survival.
+    json
+        Print JSON instead of text.
+    full
+        Print every leaf and every finding.
+    """
+    is_page = output is not None and output.lower().endswith((".html", ".htm"))
+    if output is not None:
+        check_output(output, [model, data])
+        if not is_page and not output.lower().endswith((".png", ".svg", ".pdf")):
+            raise InputError(f"Cannot tell what {output} should be. End its name with .html, .png, .svg or .pdf.")
+    if plot is not None and (output is None or is_page):
+        raise InputError("--plot chooses a picture. Name its file with -o, such as -o roc.png.")
+
+    from secateur import evaluating
+    from secateur.store import load
+
+    fit = load(model)
+    sampling = Sampling(groups=groups, weights=weights, weight_kind=weight_kind)
+    if data is None:
+        if any(given is not None for given in (target, groups, weights, weight_kind)):
+            raise InputError("--target, --groups and the weights describe new rows. Give the file that has them.")
+        result = evaluating.held_out_evaluation(fit, confidence, positive)
+        if result is None:
+            raise InputError("This model keeps no held-out figures for its leaves. Give a file of new rows.")
+    else:
+        task = fit.tree.require_sums()[0].task
+        design = fit.tree.provenance.design
+        names = [target or task.columns[0], *task.columns[1:], weights, design.weights]
+        frame = load_outcomes(reading, data, fit.tree, names, [*sampling.identifiers(), design.groups, design.row_id])
+        result = evaluating.evaluate(
+            fit,
+            frame,
+            confidence=confidence,
+            target=target,
+            positive=positive,
+            groups=sampling.groups,
+            weights=weights,
+            weight_kind=weight_kind,
+        )
+    if output is not None and is_page:
+        from secateur.present.page import report
+
+        report(result).save(output)
+    elif output is not None:
+        from secateur.reporting.figures import save_evaluation_figure
+
+        save_evaluation_figure(result, plot or "calibration", output)
+    if json:
+        print(json_module.dumps(result.to_dict(), allow_nan=False))
+    else:
+        print(result.summary(None) if full else result.summary(), flush=True)
+    say([] if output is None else [f"Wrote {output}"])
+    return FINDINGS if result.problems else 0
