@@ -55,7 +55,8 @@ def pruning_path(
         raise InputError(f"{option('weights')} names a column of the data, which was not given. Give the data too.")
     if task is not None:
         outcome = maximal.require_sums()[0].rescored(task, maximal.require_sums()[1])
-        maximal = replace(maximal, heldout=None)
+        # What held-out rows confirmed goes with them. The training rows' claims hold under any costs.
+        maximal = replace(maximal, heldout=None, claims=None if maximal.heldout else maximal.claims)
         return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
     return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
 

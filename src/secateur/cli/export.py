@@ -20,8 +20,8 @@ FORMATS = {
     "onnx": ((".onnx",), ("missing_text",)),
     "python": ((".py",), ("output", "label")),
     "dot": ((".dot", ".gv"), ()),
-    "csv": ((".csv",), ("confidence",)),
-    "xlsx": ((".xlsx",), ("confidence",)),
+    "csv": ((".csv",), ("confidence", "intervals")),
+    "xlsx": ((".xlsx",), ("confidence", "intervals")),
     **{picture: ((f".{picture}",), ("plot",)) for picture in ("png", "svg", "pdf")},
     "html": ((".html", ".htm"), ()),
     "methods": ((), ()),  # .txt may hold any of the printable formats
@@ -42,6 +42,7 @@ def export(
     rename: list[str] | None = None,
     missing_text: str | None = None,
     confidence: float | None = None,
+    intervals: Literal["simultaneous", "classical"] | None = None,
     plot: Plot | None = None,
 ) -> None:
     """Write a saved model as SQL, ONNX, Python, DOT, a leaf table, a picture, a report or a methods paragraph.
@@ -66,6 +67,8 @@ def export(
         For ONNX: the text that stands for a missing label; by default the empty string.
     confidence
         For the leaf table: the confidence of its intervals; by default 0.95.
+    intervals
+        For the leaf table: intervals that hold for all leaves at once (the default), or descriptive textbook ones.
     plot
         For png, svg and pdf: what to draw; by default the tree.
     """
@@ -75,7 +78,7 @@ def export(
     kind = _choose_format(format, file)
     renames = pairs(rename or (), "--rename", "age=AGE_YEARS")
     given = {"dialect": dialect, "output": output, "label": label, "rename": renames or None}
-    given |= {"missing_text": missing_text, "confidence": confidence, "plot": plot}  # type: ignore[dict-item]
+    given |= {"missing_text": missing_text, "confidence": confidence, "intervals": intervals, "plot": plot}  # type: ignore[dict-item]
     options = {name: value for name, value in given.items() if value is not None}
     for name in options:
         if name not in FORMATS[kind][1]:

@@ -1,5 +1,6 @@
 """Held-out rows on the workers. They are routed on their own values, not their bins, so every loss is exact."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
@@ -10,12 +11,16 @@ from secateur.dask.source import Divided, Source, check_steady
 from secateur.growth.binned.binning import Sketch
 from secateur.growth.binned.parts import Part, concatenated, new_part, response_of, rows_by_label, take
 from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.sums import ROWS, WEIGHT
+from secateur.measure.spread import power_sums, spread_from
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
+from secateur.measure.variance import variance_from, variance_sums
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import fold_steps
 from secateur.selection.losses import PathLosses, Routed, UnitLosses, own_losses
 from secateur.selection.new_rows import as_held_out
+from secateur.selection.parts import total
 from secateur.selection.rows import Fingerprint, HeldRows, Trial
 from secateur.tasks.base import Outcome
 
@@ -83,11 +88,26 @@ def _tally(outcome: Outcome, n_nodes: int, rows: Routed) -> Floats:
     return outcome.tally(rows.leaves, n_nodes, rows.response)
 
 
+def _of_rows(work: Callable[..., Floats], rows: Routed) -> Floats:
+    return work(rows.leaves, rows.response, rows.groups)
+
+
 def held_rows(source: Source, tree: Tree, fingerprint: Fingerprint) -> HeldRows:
-    """A source's held-out rows, which stay on the workers. Their statistics are the sums alone."""
+    """A source's held-out rows, which stay on the workers."""
     outcome = tree.require_sums()[0]
     routed = _with_whole_groups(source, source.map(partial(_route_held, tree))).map(_routed).persist()
     by_leaf = routed.summarise(partial(_tally, outcome, tree.n_nodes), partial(reduce, outcome.merge))
-    statistics = Statistics(outcome.roll_up(tree.parent, by_leaf.copy()))
+    sums = outcome.roll_up(tree.parent, by_leaf.copy())
+    design = source.layout.design
+    frequencies = design.weight_kind == "frequency"
+    undeclared = not frequencies and design.weight_cap is None and not np.array_equal(sums[:, ROWS], sums[:, WEIGHT])
+    variance = spread = None
+    if design.groups is not None or undeclared:
+        work = partial(variance_sums, tree.structure, outcome, frequencies)
+        variance = variance_from(routed.summarise(partial(_of_rows, work), total))
+    if outcome.evidence is not None and (centre := outcome.evidence.centre(sums)) is not None:
+        work = partial(power_sums, tree.structure, outcome, centre, frequencies)
+        spread = spread_from(routed.summarise(partial(_of_rows, work), total))
+    statistics = Statistics(sums, variance, spread=spread)
     check_steady(int(statistics.rows[0]), fingerprint.digest.rows)
     return HeldRows(source.layout.design, routed, statistics, fingerprint)

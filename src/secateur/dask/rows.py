@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import dask.dataframe as dd
+import numpy as np
 
 from secateur.dask import heldout
 from secateur.dask.fingerprints import make_digests
@@ -15,6 +16,7 @@ from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
+from secateur.kernels.jit import Flags, Ints
 from secateur.kernels.sums import ROWS
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -82,6 +84,20 @@ class DividedFrame:
         self.held_fingerprint = Fingerprint(held, held_groups)
         found = [Fingerprint(training, training_groups), Fingerprint(whole)]
         return found if self.source.division.share else found[:1]
+
+    def count_values(self, columns: list[int]) -> tuple[Ints, Flags]:
+        schema = self.source.layout.schema
+        distinct = np.zeros(len(columns), np.int64)
+        missing = np.zeros(len(columns), bool)
+        for place, index in enumerate(columns):
+            # Cuts lie between bins, and no bin divides one of the sketch's cells. Levels are never merged.
+            sketch = self.profile.sketches[index]
+            distinct[place] = max(len(sketch.keys), len(schema[index].levels) if sketch.dropped else 0)
+            missing[place] = sketch.counts.sum() < self.profile.training_rows
+        return distinct, missing
+
+    def in_memory(self, tree: Tree) -> None:
+        return None
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         repeats = self.source.division.repeats

@@ -53,6 +53,37 @@ def _kl_end(hits: Floats, rows: Floats, log_eta: Floats, limit: float) -> Floats
     return outer
 
 
+def bounded_mean_interval(mean: ArrayLike, squares: ArrayLike, rows: ArrayLike, log_eta: ArrayLike) -> Interval:
+    """An interval for the mean of values from 0 to 1, given their `squares` about their `mean`.
+
+    Chernoff's bound and an empirical Bernstein bound both contain Gaffke's, which needs every value. So the tighter
+    of the two holds at no extra price.
+    """
+    mean, squares, rows, log_eta = broadcast(mean, squares, rows, log_eta)
+    lower, upper = kl_interval(mean * rows, rows, log_eta)
+    lower = np.maximum(lower, 1 - _bernstein_upper(1 - mean, squares, rows, log_eta))
+    return lower, np.minimum(upper, _bernstein_upper(mean, squares, rows, log_eta))
+
+
+def _bernstein_upper(mean: Floats, squares: Floats, rows: Floats, log_eta: Floats) -> Floats:
+    """A mean u that is excluded, by bisection.
+
+    With z = (u - x) / (1 - u), Gaffke's tail is at most 1 / prod(1 + b z) for any b from 0 to 1. Fan's inequality,
+    log(1 + b z) >= b z + z^2 (b + log(1 - b)), bounds that by the sums S of z and V of z^2; the best b is S / (S + V).
+    """
+    inner = mean
+    outer = np.ones(mean.shape)
+    for _ in range(60):
+        middle = (inner + outer) / 2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            total = rows * (middle - mean) / (1 - middle)
+            total_squares = (squares + rows * (middle - mean) ** 2) / (1 - middle) ** 2
+            excluded = total - total_squares * np.log1p(total / total_squares) > -log_eta
+        inner = np.where(excluded, inner, middle)
+        outer = np.where(excluded, middle, outer)
+    return outer
+
+
 def median_ranks(rows: ArrayLike, eta: ArrayLike) -> tuple[Ints, Ints]:
     """The ranks, counted from 1, of the two values between which the median lies.
 

@@ -7,14 +7,17 @@ from fractions import Fraction
 
 import numpy as np
 
+from secateur.checks import is_number
 from secateur.data.saved import check_labels, require
 from secateur.data.schema import KINDS, LEVEL_KINDS, TIME_KINDS, Schema
 from secateur.errors import InputError
 from secateur.kernels.layout import COMPETITOR, PRIMARY, RIGHT, UNDECIDED
 from secateur.kernels.sums import ROWS, WEIGHT
+from secateur.measure.claims import OBSTACLES, Claims
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
+from secateur.tasks.evidence import CUBES, N_SPREAD, TESTS
 from secateur.tasks.leaves import UNITS, VARIANCE, WORTH
 from secateur.tree.rules import PER_RULE, Rules
 
@@ -82,6 +85,20 @@ def check_tree(tree: Tree) -> None:
         _check_schema(tree.schema)
         _check_schema(tree.responses)
         _check_rules(tree, tree.rules)
+    if tree.claims is not None:
+        _check_claims(tree, tree.claims)
+
+
+def _check_claims(tree: Tree, claims: Claims) -> None:
+    require([type(flag) is bool for flag in (claims.held, claims.counted)], "its claims are of no known kind")
+    require(claims.test in (None, *TESTS) and claims.obstacle in (None, *OBSTACLES), "its claims are of no known kind")
+    require(tree.rules is not None and claims.held == (tree.heldout is not None), "its claims rest on no rows")
+    require(claims.log_shares.shape == (tree.n_nodes,), "its shares do not fit its nodes")
+    require(np.exp(claims.log_shares).sum() <= 1 + 1e-6, "its shares add up to more than one")
+    require(not claims.confirmed[tree.is_leaf].any(), "a leaf is said to be a confirmed split")
+    require(claims.test is not None or not claims.confirmed.any(), "a split is confirmed by no test")
+    require(is_number(claims.confidence) and 0 < claims.confidence < 1, "its confidence is impossible")
+    require(is_number(claims.worth) and claims.worth > 0, "the worth of its rows is impossible")
 
 
 def _check_statistics(tree: Tree, outcome: Outcome, statistics: Statistics) -> None:
@@ -94,6 +111,10 @@ def _check_statistics(tree: Tree, outcome: Outcome, statistics: Statistics) -> N
         require((variance >= 0) & (variance < 1e300), "a variance is negative or not finite")
         counted = (variance[:, UNITS] <= sums[:, ROWS] * 1.001) & ((variance[:, WORTH] > 0) == (sums[:, WEIGHT] > 0))
         require(counted, "its counts of groups do not fit its rows")
+    if (spread := statistics.spread) is not None:
+        require(spread.shape == (tree.n_nodes, N_SPREAD) and np.isfinite(spread).all(), "its spreads do not fit its nodes")
+        require(np.delete(spread, CUBES, axis=1) >= 0, "a spread is negative")
+        require(~spread[sums[:, WEIGHT] == 0].any(), "a node has a spread but no rows")
     if statistics.lifetables is not None:
         statistics.lifetables.check(np.flatnonzero(tree.is_leaf))
 

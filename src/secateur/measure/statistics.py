@@ -7,7 +7,8 @@ import numpy as np
 from secateur.data.frozen import Frozen
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.sums import ROWS
-from secateur.measure.variance import needs_variance, node_variance
+from secateur.measure.spread import power_sums, spread_from
+from secateur.measure.variance import needs_variance, variance_from, variance_sums
 from secateur.tasks.base import Outcome
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.sample import Sample
@@ -22,11 +23,13 @@ class Statistics(Frozen):
         sums: Of the rows below each node. They begin with the rows and their weight; see kernels/sums.py.
         variance: For grouped or weighted rows, how precise each node's figures are; see variance.py.
         lifetables: Times and events by leaf, if the task has those.
+        spread: For a mean or a rate, the moments of each node's residuals; see spread.py.
     """
 
     sums: Floats
     variance: Floats | None = None
     lifetables: Lifetables | None = None
+    spread: Floats | None = None
 
     @property
     def rows(self) -> Ints:
@@ -38,7 +41,8 @@ class Statistics(Frozen):
         variance = None if self.variance is None else self.variance[kept]
         # In preorder, the last node kept at or before a removed one is the leaf that took it in.
         lifetables = self.lifetables and self.lifetables.moved((np.cumsum(kept) - 1).astype(np.int32))
-        return Statistics(self.sums[kept], variance, lifetables)
+        spread = None if self.spread is None else self.spread[kept]
+        return Statistics(self.sums[kept], variance, lifetables, spread)
 
 
 def measure(
@@ -58,5 +62,9 @@ def measure(
     sums = outcome.node_sums(structure.parent, leaves, sample.response)
     if sums_only:
         return Statistics(sums)
-    variance = node_variance(structure, outcome, leaves, sample) if needs_variance(sample) else None
-    return Statistics(sums, variance, outcome.lifetables(leaves, sample.response) if lifetables else None)
+    frequencies = sample.design.weight_kind == "frequency"
+    rows = (leaves, sample.response, sample.groups)
+    variance = variance_from(variance_sums(structure, outcome, frequencies, *rows)) if needs_variance(sample) else None
+    centre = None if outcome.evidence is None else outcome.evidence.centre(sums)
+    spread = None if centre is None else spread_from(power_sums(structure, outcome, centre, frequencies, *rows))
+    return Statistics(sums, variance, outcome.lifetables(leaves, sample.response) if lifetables else None, spread)

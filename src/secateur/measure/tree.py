@@ -19,6 +19,7 @@ from secateur.errors import InputError
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
+from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
 from secateur.tasks.base import Outcome
@@ -61,6 +62,7 @@ class Tree(Frozen):
     responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
     note: Note | None = None  # printed with the tree
+    claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()
@@ -92,6 +94,11 @@ class Tree(Frozen):
     def lifetables(self) -> Lifetables | None:
         """The training rows' times and events by leaf, if the task has those."""
         return None if self.training is None else self.training.lifetables
+
+    @property
+    def confirmed(self) -> Flags:
+        """By node, whether its split is confirmed: false at a leaf, and wherever no valid test was passed."""
+        return freeze(np.zeros(self.n_nodes, bool)) if self.claims is None else self.claims.confirmed
 
     def require_rules(self) -> Rules:
         """The splits, which a tree typed by hand lacks."""
@@ -198,19 +205,24 @@ class Tree(Frozen):
         structure = self.structure.pruned(inner)
         kept = self.structure.kept_by(np.asarray(inner))
         training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
-        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, note=None)
+        claims = self.claims and self.claims.of_nodes(kept, structure.is_leaf)
+        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, note=None, claims=claims)
 
     def places_in(self, larger: "Tree") -> Ints:
         """Each node's number in a tree that this one was pruned from, or is."""
         return self.structure.places_in(larger.structure)
 
     def nodes(self) -> pd.DataFrame:
-        """One row a node: node, parent, n, weight, risk, prediction, condition and whether it is a leaf."""
+        """One row a node: node, parent, n, weight, risk, prediction, condition, leaf, and whether it is confirmed."""
         return deferred("present.frames").node_table(self)
 
-    def leaves(self, confidence: float = 0.95) -> pd.DataFrame:
-        """The rating or risk table: one row a leaf, with its rule, what was observed and fitted, and an interval."""
-        return deferred("present.frames").leaf_table(self, confidence)
+    def leaves(self, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:
+        """The rating or risk table: one row a leaf, with its rule, what was fitted and observed, and an interval.
+
+        "simultaneous" `intervals` hold for all leaves at once, and allow for the rows' part in choosing the tree.
+        Where none is valid, the column `interval` says why. "classical" ones are for one leaf, and only describe it.
+        """
+        return deferred("present.frames").leaf_table(self, confidence, intervals)
 
     def text(self, max_nodes: int | None = 200, details: bool = False) -> str:
         """The tree as indented text, folded by depth past `max_nodes`. `details` adds surrogates and competitors."""

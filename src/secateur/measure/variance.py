@@ -10,7 +10,7 @@ import numpy as np
 
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import add_upward
-from secateur.tasks.base import Outcome
+from secateur.tasks.base import Outcome, Response
 from secateur.tasks.leaves import UNITS, VARIANCE, WORTH
 from secateur.tasks.sample import Sample
 from secateur.tree.structure import Structure
@@ -25,34 +25,48 @@ def needs_variance(sample: Sample) -> bool:
     return sample.groups is not None or (undeclared and bool((sample.response.weights != 1).any()))
 
 
-def node_variance(tree: Structure, outcome: Outcome, leaves: Ints, sample: Sample) -> Floats:
-    """The variance of the rows below each node of a binary tree, given each row's leaf. Zeros where there are none."""
+def variance_sums(
+    tree: Structure, outcome: Outcome, frequencies: bool, leaves: Ints, response: Response, groups: Ints | None
+) -> Floats:
+    """The sums behind the variance at each node of a binary tree. They add across parts that share no group.
+
+    The first three are of the masses, and each figure then has three more.
+    """
     parent = tree.parent
-    response = sample.response
-    table = np.zeros((len(parent), VARIANCE + outcome.n_figures))
     masses, figures = outcome.figures(response)
-    groups = _Groups(tree, leaves, sample.groups)
-    mass, group_masses = _below(parent, leaves, masses), groups.totals(masses)
-    mass[mass == 0] = np.inf
-    concentration = groups.products(group_masses, group_masses) / mass**2
-    np.divide(1, concentration, table[:, UNITS], where=concentration > 0)
-    squares = _below(parent, leaves, masses if sample.design.weight_kind == "frequency" else masses * response.weights)
-    np.divide(mass, squares, table[:, WORTH], where=squares > 0)
-    for variance, values in zip(table.T[VARIANCE:], figures, strict=True):
+    pieces = GroupPieces(tree, leaves, groups)
+    group_masses = pieces.totals(masses)
+    squares = below(parent, leaves, masses if frequencies else masses * response.weights)
+    sums = [below(parent, leaves, masses), pieces.products(group_masses, group_masses), squares]
+    for values in figures:
         amounts = masses * values
-        mean, totals = _below(parent, leaves, amounts) / mass, groups.totals(amounts)
-        raw, mixed = (groups.products(totals, other) / mass**2 for other in (totals, group_masses))
-        variance[:] = np.maximum(raw - 2 * mean * mixed + mean**2 * concentration, 0) + ROUNDING * raw
+        totals = pieces.totals(amounts)
+        sums += [below(parent, leaves, amounts), pieces.products(totals, totals), pieces.products(totals, group_masses)]
+    return np.column_stack(sums)
+
+
+def variance_from(sums: Floats) -> Floats:
+    """The variance of the rows below each node, from their `variance_sums`. Zeros where there are none."""
+    table = np.zeros((len(sums), VARIANCE + sums.shape[1] // 3 - 1))
+    mass = np.where(sums[:, :1] > 0, sums[:, :1], np.inf)
+    concentration = sums[:, 1:2] / mass**2
+    np.divide(1, concentration[:, 0], table[:, UNITS], where=concentration[:, 0] > 0)
+    np.divide(mass[:, 0], sums[:, 2], table[:, WORTH], where=sums[:, 2] > 0)
+    mean = sums[:, 3::3] / mass
+    raw = sums[:, 4::3] / mass**2
+    mixed = sums[:, 5::3] / mass**2
+    table[:, VARIANCE:] = np.maximum(raw - 2 * mean * mixed + mean**2 * concentration, 0) + ROUNDING * raw
     return table
 
 
-def _below(parent: Ints, nodes: Ints, values: Floats) -> Floats:
+def below(parent: Ints, nodes: Ints, values: Floats) -> Floats:
+    """For each node, the total of the values that lie at it or under it."""
     totals = np.bincount(nodes, values, len(parent)).astype(np.float64)
     add_upward(read_only(parent, np.int32), totals.reshape(-1, 1))
     return totals
 
 
-class _Groups:
+class GroupPieces:
     """Each group's rows as a small tree of its own, so that the work grows with the rows and not with their depth.
 
     A *piece* is a group's rows in one leaf, or the union of two pieces at the node where their branches meet.
@@ -96,12 +110,20 @@ class _Groups:
             unions[turn] = totals[self.lefts[turn]] + totals[self.rights[turn]]
         return totals
 
+    def over_groups(self, by_piece: Floats) -> Floats:
+        """For each node, the sum over groups of a figure of their rows below it, given that figure for each piece."""
+        count = len(self.leaves)
+        within = below(self.parent, self.leaves, by_piece[:count])
+        if not len(self.meetings):
+            return within
+        return within + below(self.parent, self.meetings, by_piece[count:] - by_piece[self.lefts] - by_piece[self.rights])
+
     def products(self, one: Floats, other: Floats) -> Floats:
         """For each node, the sum over groups of the product of two `totals` of their rows below it."""
         count = len(self.leaves)
         crossed = one[self.lefts] * other[self.rights] + one[self.rights] * other[self.lefts]
-        within = _below(self.parent, self.leaves, one[:count] * other[:count])
-        return within + _below(self.parent, self.meetings, crossed)
+        within = below(self.parent, self.leaves, one[:count] * other[:count])
+        return within + below(self.parent, self.meetings, crossed)
 
 
 def _common_ancestors(parent: Ints, earlier: Ints, later: Ints) -> Ints:

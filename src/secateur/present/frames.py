@@ -7,13 +7,15 @@ from secateur.formatting import count, format_confidence
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.leaves import is_grouped, leaf_figures
 from secateur.measure.tree import Tree
+from secateur.present.claims import why_no_share
 from secateur.present.conditions import branches
 from secateur.present.leaf_rules import leaf_rules
 
+# The training rows' figures follow `fitted_on`, and those of the rows that were observed follow `basis`.
 COLUMNS = (
-    *("node", "rule", "prediction", "class", "rows", "weight", "exposure", "events", "observed", "fitted"),
-    *("relativity", "lower", "upper", "median", "basis", "heldout_rows", "heldout_exposure", "interval"),
-    "also_missing",
+    *("node", "rule", "class", "fitted_on", "prediction", "rows", "weight", "exposure", "events", "fitted"),
+    *("relativity", "median", "basis", "heldout_rows", "heldout_exposure", "heldout_events", "observed"),
+    *("lower", "upper", "interval", "also_missing"),
 )
 
 
@@ -30,37 +32,44 @@ def node_table(tree: Tree) -> pd.DataFrame:
             "prediction": None if sums is None else tree.predictions,
             "condition": tree.structure.names if tree.rules is None else [str(x) for x in branches(tree, None)],
             "leaf": tree.is_leaf,
+            "confirmed": tree.confirmed,
         }
     )
 
 
-def leaf_table(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
-    """One row a leaf, left first.
-
-    `rows`, `weight`, `exposure`, `events`, `fitted`, `relativity` and `median` come from the training rows.
-    `observed` and its interval, `lower` to `upper`, come from the rows named in `basis`: "held-out", or "training",
-    which is optimistic. Training rows stand in where held-out figures would give away fewer rows than a leaf may
-    have, and `heldout_rows` is then 0. `interval` names the method, or says why there is none. For classes, the
-    figures are shares of `class`: the second of two, or else the leaf's `prediction`. `also_missing` names the
-    columns whose missing values come to this leaf by default, beyond what `rule` says.
-    """
-    table = described_leaves(tree, confidence)
+def leaf_table(tree: Tree, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:
+    """One row a leaf, left first. docs/leaves.md explains the columns."""
+    table = described_leaves(tree, confidence, intervals)
     table["interval"] = table["method"].where(table["upper"].notna(), "none: " + table["why_none"])
     return table[[name for name in COLUMNS if name in table]]
 
 
-def described_leaves(tree: Tree, confidence: float = 0.95) -> pd.DataFrame:
+def described_leaves(tree: Tree, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:
     """The leaves' figures with their words: the `method` of an interval, and `why_none` for a leaf that lacks one."""
-    table = leaf_figures(tree, confidence)
+    table = leaf_figures(tree, confidence, intervals)
     table["rule"], table["also_missing"] = zip(*leaf_rules(tree), strict=True)
+    table["fitted_on"] = "training"
     table["basis"] = np.where(table["held"], "held-out", "training")
     grouped = is_grouped(tree) or tree.provenance.design.copies
-    unkept = f"this tree does not record how its {'groups' if grouped else 'weights'} vary"
-    table["why_none"] = np.where(table["known"], f"too few {'groups' if grouped else 'rows'}", unkept)
-    adjusted = table["method"] + (", cluster-robust" if grouped else ", weight-robust")
-    unadjusted = np.where(table["exact"], "exact ", "") + table["method"]
-    table["method"] = f"{format_confidence(confidence)} " + adjusted.where(table["robust"], unadjusted)
+    table["why_none"] = _why_none(tree, table, grouped, intervals)
+    robust = np.where(table["robust"], ", cluster-robust" if grouped else ", weight-robust", "")
+    exact = table["exact"] & ~table["robust"]
+    level = format_confidence(confidence)
+    if intervals == "classical":
+        opening = np.where(exact, f"descriptive {level} exact ", f"descriptive {level} ")
+    else:
+        opening = np.where(exact, f"simultaneous {level} exact ", f"simultaneous {level} approximate ")
+    table["method"] = opening + table["method"] + robust
     return table
+
+
+def _why_none(tree: Tree, table: pd.DataFrame, grouped: bool, intervals: str) -> np.ndarray:
+    too_few = f"too few {'groups' if grouped else 'rows'}"
+    if intervals == "classical":
+        return np.where(table["known"], too_few, f"this tree does not record how its {'groups' if grouped else 'weights'} vary")
+    why = np.where(table["allowed"], f"{too_few}, or too alike, to tell their spread; use more, or fewer leaves", why_no_share(tree))
+    withheld = ~table["held"] & (tree.claims is not None and tree.claims.held)
+    return np.where(withheld, "its held-out rows are too few to show, or hide others that are; hold out more", why)
 
 
 def stand_in_note(tree: Tree) -> str:

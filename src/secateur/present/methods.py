@@ -10,6 +10,8 @@ from secateur.kernels.sums import ROWS
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.notes import Note
+from secateur.present.claims import splits_sentence
+from secateur.present.frames import described_leaves
 from secateur.present.certificate import target_phrase
 from secateur.present.summary import candidates
 from secateur.present.view import view_of
@@ -83,10 +85,21 @@ def _material(tree: Tree) -> str:
 
 
 def _intervals(tree: Tree) -> list[str]:
-    if tree.rules is None or all(x is None or x.variance is None for x in (tree.training, tree.heldout)):
+    if tree.rules is None or tree.claims is None:
         return []
-    allowing = "clustering within groups" if is_grouped(tree) else "unequal weights"
-    return [f"Intervals for leaves allow for {allowing}, by a sandwich variance and an effective sample size."]
+    leaves = described_leaves(tree)
+    leaves = leaves[leaves["upper"].notna()]
+    said = [splits_sentence(tree)]
+    if len(leaves):
+        rows = "held-out" if tree.claims.held else "training"
+        said.append(
+            f"Intervals for leaves ({leaves['method'].iloc[0]}) come from the {rows} rows, hold for all leaves at once, "
+            "and allow for any part that those rows had in choosing the tree."
+        )
+    if leaves["robust"].any():
+        grouped = is_grouped(tree) or tree.provenance.design.copies
+        said.append(f"They allow for {'clustering within groups' if grouped else 'unequal weights'}.")
+    return list(filter(None, said))
 
 
 def _growth(tree: Tree, growth: Growth) -> list[str]:

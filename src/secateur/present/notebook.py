@@ -4,6 +4,7 @@ from typing import Any
 
 from secateur.fitted import Fit
 from secateur.measure.tree import Tree
+from secateur.present.claims import splits_sentence
 from secateur.present.diagram import Diagram
 from secateur.present.folding import MAX_DEPTH, cut_at, end_tags, fold
 from secateur.present.markup import render
@@ -18,7 +19,8 @@ MAX_LEAVES, MAX_ROWS = 40, 12
 def _drawing(tree: Tree) -> dict[str, Any]:
     shown = cut_at(fold(tree, MAX_LEAVES), MAX_DEPTH)
     folded = f"Folded at depth {shown.depths.max()}." if shown.n_nodes < tree.n_nodes else ""
-    return {"diagram": Diagram(shown), "tags": end_tags(tree, shown), "remark": f"{folded} {tree.remark}".strip()}
+    remark = " ".join(filter(None, (folded, splits_sentence(tree), tree.remark)))
+    return {"diagram": Diagram(shown), "tags": end_tags(tree, shown), "remark": remark}
 
 
 def _table(fit: Fit, step: int | None) -> dict[str, Any]:

@@ -112,13 +112,13 @@ def leaf_grid(diagram: Diagram) -> PageTable:
 
 def _interval_note(tree: Tree, leaves: pd.DataFrame) -> str:
     if tree.heldout is None:
-        said = ["Observed values and intervals come from the training rows, so they are optimistic."]
+        said = ["Observed values and intervals come from the training rows. They chose the splits, so observed values are optimistic."]
     else:
         said = ["Observed values and intervals come from the held-out rows, and the rest from the training rows."]
-        said += [] if leaves["held"].all() else [f"† marks where training rows stand in: {stand_in_note(tree)}"]
+        said += [] if leaves["held"].all() else [f"† marks where training rows stand in, with no interval: {stand_in_note(tree)}"]
     absent = leaves["upper"].isna()
     for method in leaves["method"][~absent].unique():
-        said.append(f"Each interval ({method}) is for its leaf alone and is no part of a certificate.")
+        said.append(f"The intervals ({method}) hold for all leaves at once, and are no part of a certificate.")
     return " ".join([*said, *(f"Where an interval is absent: {why}." for why in leaves["why_none"][absent].unique())])
 
 

@@ -7,6 +7,7 @@ from secateur.formatting import count, count_leaves, format_number, format_share
 from secateur.kernels.layout import LEFT
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.tree import Tree
+from secateur.present.claims import split_marks, splits_key
 from secateur.present.conditions import branches, describe
 from secateur.present.folding import fold, leaves_below
 from secateur.present.view import view_of
@@ -56,19 +57,20 @@ def _details(tree: Tree, node: int) -> list[str]:
 
 
 def tree_text(tree: Tree, max_nodes: int | None, details: bool) -> str:
-    """One line a node, with leaves starred."""
+    """One line a node, with leaves starred and tested splits marked."""
     shown = fold(tree, np.inf if max_nodes is None else max_nodes, counting_inner=True)
     below = leaves_below(tree, tree.is_leaf, shown.places_in(tree))
     titles = branches(shown)
     last_child = {parent: node for node, parent in enumerate(shown.parent.tolist())}
     margins = [""] * shown.n_nodes
+    marks = split_marks(shown)
     lines = []
     for node, (parent, (value, facts)) in enumerate(zip(shown.parent.tolist(), node_summaries(shown), strict=True)):
         branch, indent = ("└─ ", "   ") if last_child[parent] == node else ("├─ ", "│  ")
         margins[node] = margins[parent] + indent if node else ""
         summary = f"{value}  ({facts})" if facts else value
         ending = "" if not shown.is_leaf[node] else " *" if below[node] == 1 else f" ... {count_leaves(below[node])}"
-        lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}")
+        lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}{marks[node] and ' '}{marks[node]}")
         if details and tree.rules is not None and not shown.is_leaf[node]:
             lines += [f"{margins[node]}│    {line}" for line in _details(shown, node)]
-    return "\n".join([*lines, tree.remark] if tree.remark else lines)
+    return "\n".join([*lines, *filter(None, (splits_key(shown), tree.remark))])

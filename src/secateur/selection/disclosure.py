@@ -1,7 +1,8 @@
 """Which held-out figures may be kept, so that no subtraction among them isolates fewer than `min_rows` rows.
 
-A split is *open* if its children's held-out sums are kept. Sums then add up from *cells*, the nodes at which the open
-splits end, and every cell has enough rows or none.
+A node's *cell* is its rows that lie under no kept node below it. The kept sums add up from the kept nodes' cells, and
+each of those has enough rows or none. The chosen tree's leaves come first: one with too few rows is hidden, and so are
+its ancestors until it shares a cell with others, but its sibling's sums stay.
 
 Two subtrees' losses differ by a weighted sum of the rows' targets, in which rows with the same prediction weigh
 alike. If no prediction changes inside a cell, the cells' sums already tell that difference. Otherwise a reader can
@@ -27,44 +28,93 @@ def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flag
     those are always kept, and sums give way to them.
     """
     tree = path.maximal
-    changes = _Changes(tree, rows)
     in_chosen = path.first_step > chosen
-    is_open = _open_splits(path, rows, chosen)
-    while not (safe := changes.are_safe(np.flatnonzero(in_chosen & ~is_open).tolist())) and is_open[0]:
-        is_open[_cheapest_cover(path, is_open, in_chosen)] = False
-    nodes = np.append(safe and rows[0] >= tree.min_rows, is_open[tree.parent[1:]])
-    return nodes, _safe_steps(path, changes, ~is_open & (rows > 0), chosen)
+    hidden = (rows > 0) & (rows < tree.min_rows)
+    is_open = _open_later_splits(path, hidden, in_chosen)
+    while True:
+        changes = _Changes(tree, *_cells(tree, rows, in_chosen, is_open, hidden))
+        if 0 < changes.rows[0] < tree.min_rows <= rows[0]:
+            hidden |= _nearest_partner(tree, rows, in_chosen, changes)
+        elif (safe := changes.are_safe(np.flatnonzero(in_chosen & changes.has_cell).tolist())) or not changes.kept[1:].any():
+            break
+        else:
+            hidden |= _cheapest_cover(path, in_chosen, changes)
+    nodes = changes.kept.copy()
+    nodes[0] = safe and rows[0] >= tree.min_rows
+    return nodes, _safe_steps(path, changes, changes.has_cell, chosen)
 
 
-def _open_splits(path: PruningPath, rows: Ints, chosen: int) -> Flags:
-    """The splits that, like all those above them, leave enough rows or none on each side."""
+def _open_later_splits(path: PruningPath, few: Flags, in_chosen: Flags) -> Flags:
+    """The splits past the chosen tree that leave enough rows or none on each side."""
     tree = path.maximal
-    is_open = ~tree.is_leaf
-    few = (rows > 0) & (rows < tree.min_rows)
+    later = ~tree.is_leaf & ~in_chosen
+    is_open = later.copy()
     is_open[tree.parent[1:][few[1:]]] = False
-    # Past the chosen tree, the first split that must close closes all later ones, whose rows then cover the losses.
-    later = ~is_open & ~tree.is_leaf & (path.first_step <= chosen)
-    is_open &= path.first_step > path.first_step[later].max(initial=-1)
+    # The first split that must close closes all later ones, whose rows then cover the losses.
+    return is_open & (path.first_step > path.first_step[later & ~is_open].max(initial=-1))
+
+
+def _cells(tree: Tree, rows: Ints, in_chosen: Flags, is_open: Flags, hidden: Flags) -> tuple[Flags, Ints]:
+    """The nodes that are kept, given some of the chosen tree's that must be `hidden`, and the rows of each cell."""
+    # Past the chosen tree, a node is kept only if every split on the way from the chosen leaf is.
+    passes = in_chosen | (is_open & ~hidden)
     above = np.maximum(tree.parent, 0)
     while above.any():
-        is_open &= is_open[above]
+        passes &= passes[above]
         above = above[above]
-    is_open &= is_open[0]
-    return is_open
+    passes &= passes[0]
+    kept = np.append(True, passes[tree.parent[1:]] & ~hidden[1:])
+    cells = np.where(passes, 0, rows)
+    for node in np.flatnonzero(in_chosen)[::-1].tolist():
+        cells[node] = sum(cells[child] for child in (node + 1, tree.right[node]) if not kept[child])
+        if node and 0 < cells[node] < tree.min_rows:
+            kept[node] = False
+    return kept, cells
 
 
-def _cheapest_cover(path: PruningPath, is_open: Flags, in_chosen: Flags) -> Flags:
-    """A last open split of the chosen tree, with those below it: the nearest on the path to the closed ones."""
-    tree = path.maximal
-    last = is_open & in_chosen
-    last[tree.parent[1:][last[1:]]] = False
-    distance = np.abs(path.first_step - np.median(path.first_step[in_chosen & ~is_open]))
-    node = end = int(np.where(last, distance, np.inf).argmin())
+def _branch(tree: Tree, node: int) -> slice:
+    """A node and those below it."""
+    end = node
     while not tree.is_leaf[end]:
         end = tree.right[end]
-    branch = np.zeros(tree.n_nodes, bool)
-    branch[node:end] = True
-    return branch
+    return slice(node, end + 1)
+
+
+def _nearest_partner(tree: Tree, rows: Ints, in_chosen: Flags, changes: "_Changes") -> Flags:
+    """The nodes to hide so that the few rows in the root's cell share one with the smallest chosen leaf near them."""
+    # Cells of enough rows may lie elsewhere, so follow the root's own down to where its rows are.
+    node = 0
+    while in_chosen[node] and rows[node] >= tree.min_rows:
+        node = next(x for x in (node + 1, tree.right[node]) if not changes.kept[x] and changes.has_cell[x])
+    while rows[node] < tree.min_rows:
+        node = tree.parent[node]
+    hidden = np.zeros(tree.n_nodes, bool)
+    sizes = np.where(rows >= tree.min_rows, rows, np.inf)
+    # The smallest node with enough rows, of those that the chosen tree has below this one.
+    below = np.arange(tree.n_nodes)[_branch(tree, node)][1:]
+    below = below[in_chosen[tree.parent[below]]]
+    partner = below[sizes[below].argmin()]
+    hidden[_branch(tree, partner)] = True
+    while partner != node:
+        hidden[partner] = True
+        partner = tree.parent[partner]
+    return hidden
+
+
+def _cheapest_cover(path: PruningPath, in_chosen: Flags, changes: "_Changes") -> Flags:
+    """The nodes below a last split of the chosen tree with a kept child: the nearest on the path to the hidden rows."""
+    tree = path.maximal
+    shows = np.zeros(tree.n_nodes, bool)
+    shows[tree.parent[1:][changes.kept[1:]]] = True
+    splits = np.flatnonzero(shows & in_chosen)
+    distance = np.abs(path.first_step[splits] - np.median(path.first_step[in_chosen & changes.has_cell]))
+    for place in np.argsort(distance, kind="stable"):
+        branch = _branch(tree, splits[place])
+        if not (shows & in_chosen)[branch][1:].any():
+            break
+    hidden = np.zeros(tree.n_nodes, bool)
+    hidden[branch.start + 1 : branch.stop] = True
+    return hidden
 
 
 def _safe_steps(path: PruningPath, changes: "_Changes", closed: Flags, chosen: int) -> Flags:
@@ -90,10 +140,12 @@ def _safe_steps(path: PruningPath, changes: "_Changes", closed: Flags, chosen: i
 class _Changes:
     """How the held-out rows' predictions change as closed splits are added to a subtree, parents first."""
 
-    def __init__(self, tree: Tree, rows: Ints) -> None:
+    def __init__(self, tree: Tree, kept: Flags, cells: Ints) -> None:
         outcome, sums = tree.require_sums()
         self.predictions = outcome.scored_predictions(sums)
-        self.rows: list[int] = rows.tolist()
+        self.kept = kept
+        self.has_cell = cells > 0
+        self.rows: list[int] = cells.tolist()
         self.right: list[int] = tree.right.tolist()
         self.min_rows = tree.min_rows
         self.reset()
@@ -104,12 +156,14 @@ class _Changes:
         self.branches: dict[int, dict[Any, int]] = {}  # by the branch's top node: the rows that have each prediction
 
     def add(self, splits: Iterable[int]) -> None:
-        """Pass each split's rows on to its children."""
+        """Pass the rows of each split's cell on to its hidden children."""
         for node in splits:
             top = self.branch_of.get(node, node)
             parts = self.branches.setdefault(top, {self.predictions[node]: self.rows[node]})
             parts[self.predictions[node]] -= self.rows[node]
             for child in (node + 1, self.right[node]):
+                if self.kept[child]:
+                    continue
                 self.branch_of[child] = top
                 parts[self.predictions[child]] = parts.get(self.predictions[child], 0) + self.rows[child]
 

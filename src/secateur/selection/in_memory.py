@@ -12,7 +12,7 @@ from secateur.data.schema import Schema
 from secateur.growth.exact.grower import Grower
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, Workers
-from secateur.kernels.jit import Ints
+from secateur.kernels.jit import Flags, Ints
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
@@ -79,6 +79,18 @@ class DividedTable:
         if not self.division.share:
             return [training]
         return [training, Fingerprint(self.rows.sample.digest(leading_columns(path)))]
+
+    def count_values(self, columns: list[int]) -> tuple[Ints, Flags]:
+        distinct = np.zeros(len(columns), np.int64)
+        missing = np.zeros(len(columns), bool)
+        for place, index in enumerate(columns):
+            rising = np.sort(self.training.column(index))
+            distinct[place] = 1 + np.count_nonzero(rising[1:] > rising[:-1])
+            missing[place] = np.isnan(rising[-1])
+        return distinct, missing
+
+    def in_memory(self, tree: Tree) -> Routed:
+        return Routed.of(tree, self.training)
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         rows = self.rows

@@ -65,7 +65,7 @@ def held_rows(path: PruningPath, sample: Sample, notes: tuple[Note, ...] = ()) -
     routed = Routed.of(tree, sample)
     statistics = measure(tree.structure, tree.require_sums()[0], sample, routed.leaves, lifetables=False)
     fingerprint = Fingerprint(sample.digest(tree.routing.columns), sample.groups, sample.ids)
-    return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes)
+    return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes, routed)
 
 
 def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from secateur.data.provenance import Design, Digest
 from secateur.data.schema import Schema
 from secateur.growth.settings import Growth
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -44,6 +44,7 @@ class HeldRows(NamedTuple):
     statistics: Statistics
     fingerprint: Fingerprint
     notes: tuple[Note, ...] = ()
+    in_memory: Routed | None = None  # all the rows, if they lie together
 
 
 class Trial(NamedTuple):
@@ -64,6 +65,12 @@ class DividedRows(Protocol):
 
     def fingerprints(self, path: PruningPath) -> list[Fingerprint]:
         """That of the training rows and, if some rows are held out, that of the whole table."""
+
+    def count_values(self, columns: list[int]) -> tuple[Ints, Flags]:
+        """For some predictors, at least the distinct values that growth can tell apart, and whether any is missing."""
+
+    def in_memory(self, tree: Tree) -> Routed | None:
+        """The training rows at a tree's leaves, if they lie together."""
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         """For each repeat, the training rows' losses under trees grown without their fold, and how many folds."""

@@ -20,6 +20,7 @@ def _from_version_1(saved: Saved) -> Saved:
     tree = dict(saved["maximal"])
     tree["schema"] = [{**column, "conventions": {}} for column in tree["schema"]]
     tree["responses"] = []
+    tree["claims"] = None
     tree["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
     tree["training"] = _statistics(tree["sums"], tree["scatter"], tree["lifetables"])
     tree["heldout"] = _statistics(tree["heldout"], tree["heldout_scatter"], None)
@@ -35,7 +36,7 @@ def _from_version_1(saved: Saved) -> Saved:
 
 
 def _statistics(sums: Any, variance: Any, lifetables: Any) -> Saved | None:
-    return None if sums is None else {"sums": sums, "variance": variance, "lifetables": lifetables}
+    return None if sums is None else {"sums": sums, "variance": variance, "lifetables": lifetables, "spread": None}
 
 
 def _note(sentence: str) -> Saved | None:

@@ -12,6 +12,7 @@ from secateur.fitted import Fit
 from secateur.formatting import plain
 from secateur.growth.settings import Growth
 from secateur.measure.checks import check_tree
+from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -43,7 +44,16 @@ def _read_statistics(saved: Saved | None) -> Statistics | None:
     if (tables := saved["lifetables"]) is not None:
         figures = (read_array(tables[name]) for name in ("time", "events", "leaving"))
         tables = Lifetables(read_array(tables["leaf"], np.int32), *figures)
-    return Statistics(read_array(saved["sums"]), read_array(saved["variance"]), tables)
+    return Statistics(read_array(saved["sums"]), read_array(saved["variance"]), tables, read_array(saved["spread"]))
+
+
+def _read_claims(saved: Saved | None, n_nodes: int) -> Claims | None:
+    if saved is None:
+        return None
+    nodes = read_array(saved["confirmed"], np.int64)
+    require((nodes >= 0) & (nodes < n_nodes), "a confirmed split is not one of its nodes")
+    arrays = {"log_shares": read_array(saved["log_shares"]), "confirmed": np.isin(np.arange(n_nodes), nodes)}
+    return Claims(**{**saved, **arrays})
 
 
 def _read_tree(saved: Saved) -> Tree:
@@ -66,6 +76,7 @@ def _read_tree(saved: Saved) -> Tree:
         responses=tuple(map(read_column, saved["responses"])),
         min_rows=saved["min_rows"],
         note=_optional_note(saved["remark"]),
+        claims=_read_claims(saved["claims"], len(structure.parent)),
     )
     check_tree(tree)
     return tree

@@ -8,6 +8,7 @@ import numpy as np
 
 from secateur.data.saved import Saved
 from secateur.fitted import Fit
+from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
 from secateur.store.columns import write_column
@@ -41,6 +42,10 @@ def _write_statistics(statistics: Statistics | None) -> Saved | None:
     return None if statistics is None else {**vars(statistics), "lifetables": _fields(statistics.lifetables)}
 
 
+def _write_claims(claims: Claims | None) -> Saved | None:
+    return None if claims is None else {**vars(claims), "confirmed": np.flatnonzero(claims.confirmed)}
+
+
 def write_fit(fit: Fit) -> Saved:
     """The whole fit, ready for `json.dumps` with `plain_value` as its default."""
     tree = fit.path.maximal
@@ -56,6 +61,7 @@ def write_fit(fit: Fit) -> Saved:
             "outcome": tree.outcome and write_outcome(tree.outcome),
             "training": _write_statistics(tree.training),
             "heldout": _write_statistics(tree.heldout),
+            "claims": _write_claims(tree.claims),
             "responses": [write_column(column) for column in tree.responses],
             "min_rows": tree.min_rows,
             "remark": tree.note,

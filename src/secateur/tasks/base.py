@@ -18,6 +18,7 @@ from secateur.data.table import Table
 from secateur.errors import InputError, option
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.tasks.evidence import Evidence
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
 
@@ -282,6 +283,11 @@ class Outcome(ABC):
 
         They include observed, fitted, relativity, lower, upper, the interval's `method`, and whether that is `exact`.
         """
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """Its simultaneous intervals and its tests of splits. Without them, only `leaf_columns` gives intervals."""
+        return None
 
     # Held-out loss
 

@@ -33,8 +33,8 @@ from secateur.tasks.base import (
     Wording,
     too_little,
 )
-from secateur.tasks.intervals import binomial_interval
 from secateur.tasks.leaves import LeafRows
+from secateur.tasks.share_evidence import ShareEvidence
 
 MAX_CLASSES = 500
 TIE = 1e-12  # costs this close, in proportion, are equal
@@ -355,7 +355,7 @@ class ClassOutcome(Outcome, Frozen):
         share = hits / (hits + misses)
         assumed = share * (1 - share) / ((hits + misses) * rows.worth)
         worth = rows.worth / rows.widening(assumed, np.minimum(hits, misses) * rows.worth, stated if count > 2 else 0)
-        lower, upper = binomial_interval(hits * worth, misses * worth, rows.tail)
+        lower, upper = rows.share_interval(hits * worth, misses * worth)
         if self.priors is not None and count > 1:
             totals = rows.totals[:, FIRST_CLASS:]
             factors = self.priors / np.where(totals > 0, totals, 1)
@@ -377,6 +377,10 @@ class ClassOutcome(Outcome, Frozen):
             "method": "binomial",
             "exact": True,
         }
+
+    @property
+    def evidence(self) -> ShareEvidence:
+        return ShareEvidence(self)
 
     def comparison(self, sums: Floats, seen: Floats) -> Confusion:
         counts = np.zeros((len(self.classes),) * 2)

@@ -1,28 +1,16 @@
-"""Two-sided confidence intervals from a leaf's sums. `tail` is the chance left on each side."""
+"""The textbook intervals for a mean and an amount, from a leaf's sums. `tail` is the chance left on each side."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
+from secateur.inference.arrays import Interval
 from secateur.kernels.jit import Flags, Floats
 from secateur.kernels.sums import deviances
 
-Interval = tuple[Floats, Floats]
 WIDEST_LOG_RATIO = 60.0
 MOST_POISSON_DEVIANCE = 1.2  # at no mean does a Poisson count expect a larger deviance
-
-
-def binomial_interval(hits: Floats, misses: Floats, tail: float) -> Interval:
-    """Clopper and Pearson's exact interval for a share."""
-    lower = np.where(hits == 0, 0.0, special.betaincinv(hits, misses + 1, tail))
-    return lower, np.where(misses == 0, 1.0, special.betainccinv(hits + 1, misses, tail))
-
-
-def poisson_interval(events: Floats, exposure: Floats, tail: float) -> Interval:
-    """Garwood's exact interval for a rate."""
-    lower = np.where(events > 0, special.gammaincinv(events, tail), 0.0)
-    return lower / exposure, special.gammainccinv(events + 1, tail) / exposure
 
 
 def overdispersed(deviance: Floats, count: Floats) -> Flags:
@@ -31,7 +19,7 @@ def overdispersed(deviance: Floats, count: Floats) -> Flags:
     return beyond
 
 
-def t_interval(mean: Floats, squares_per_weight: Floats, count: Floats, tail: float) -> Interval:
+def t_interval(mean: Floats, squares_per_weight: Floats, count: Floats, tail: Floats | float) -> Interval:
     """Student's interval for a mean of `count` observations; NaN where there is only one."""
     margin = -special.stdtrit(freedom(count), tail) * np.sqrt(squares_per_weight / freedom(count))
     return mean - margin, mean + margin
@@ -59,7 +47,7 @@ def tweedie_dispersion(mean: Floats, mass: Floats, deviance: Floats, count: Floa
 
 
 def tweedie_interval(
-    mean: Floats, mass: Floats, dispersion: Floats, count: Floats, power: float, tail: float
+    mean: Floats, mass: Floats, dispersion: Floats, count: Floats, power: float, tail: Floats | float
 ) -> Interval:
     """The means whose deviance from the one observed is within what the dispersion allows, by Student's t."""
     observed = np.where(mean > 0, mean, np.nan)

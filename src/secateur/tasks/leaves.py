@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from secateur.inference.arrays import Interval
+from secateur.inference.intervals import clopper_pearson_interval, kl_interval
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.sums import WEIGHT
 
@@ -24,7 +26,22 @@ class LeafRows:
     sums: Floats
     totals: Floats  # the root's sums of the same rows
     variance: Floats  # NaN but for WORTH where rows are independent, and throughout where their worth is not known
-    tail: float  # the chance left on each side of an interval
+    spread: Floats  # see tasks/evidence.py; zeros where it was not measured
+    log_tail: Floats  # of the chance left on each side of an interval
+    searched: Flags  # the interval must hold although these rows picked the leaf
+
+    @property
+    def tail(self) -> Floats:
+        """The chance left on each side of an interval."""
+        return np.exp(self.log_tail)
+
+    def share_interval(self, hits: Floats, misses: Floats) -> Interval:
+        """The interval for a share of independent observations."""
+        ends = np.array(clopper_pearson_interval(hits, hits + misses, self.tail))
+        if self.searched.any():
+            ends = np.where(self.searched, kl_interval(hits, hits + misses, self.log_tail), ends)
+        lower, upper = np.where(np.isnan(hits), np.nan, ends)
+        return lower, upper
 
     @property
     def worth(self) -> Floats:

@@ -18,6 +18,7 @@ from secateur.kernels.sums import DEVIANCE, MASS, MEAN, WEIGHT, deviances, merge
 from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response, SplitTarget, Task, too_little
 from secateur.tasks.intervals import freedom, t_interval
 from secateur.tasks.leaves import LeafRows
+from secateur.tasks.mean_evidence import MeanEvidence
 
 
 def read_finite(table: Table, column: str, purpose: str, weights: Floats) -> Floats:
@@ -168,10 +169,16 @@ class MeanOutcome(Outcome, Frozen):
         columns = {name: values[rows.leaves] for name, values in self.sizes(sums).items()}
         if "exposure" in columns:
             columns["heldout_exposure"] = np.where(rows.held, rows.sums[:, MASS], 0.0)
+        if "events" in columns:
+            columns["heldout_events"] = np.where(rows.held, self.sizes(rows.sums)["events"], 0.0)
         columns["observed"] = rows.sums[:, MEAN] + self.offset
         columns["fitted"] = fitted
         columns["relativity"] = fitted / (predictions[0] or np.nan)
         return columns | self.interval(rows)
+
+    @property
+    def evidence(self) -> MeanEvidence:
+        return MeanEvidence(self.offset, getattr(self.task, "bounds", None), nonnegative=self.power > 0)
 
     def observations(self, sums: Floats, rows: LeafRows) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean, mass, deviance and count of sums, in the independent observations that `rows` are worth."""

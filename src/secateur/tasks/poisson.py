@@ -7,11 +7,13 @@ import numpy as np
 
 from secateur.checks import is_number
 from secateur.errors import InputError
+from secateur.inference.intervals import garwood_interval
 from secateur.kernels.jit import Floats
 from secateur.kernels.sums import MASS, MEAN
 from secateur.tasks.base import LossCap, Wording
-from secateur.tasks.intervals import overdispersed, poisson_interval, tweedie_dispersion
+from secateur.tasks.intervals import overdispersed, tweedie_dispersion
 from secateur.tasks.leaves import LeafRows
+from secateur.tasks.mean_evidence import MeanEvidence
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.rates import RateTask, rate_wording
 
@@ -33,13 +35,17 @@ class PoissonOutcome(MeanOutcome):
         whole = np.isclose(events, events.round(), 1e-9, 0)
         return super().sizes(sums) | {"events": np.where(whole, events.round(), events)}
 
+    @property
+    def evidence(self) -> MeanEvidence:
+        return replace(super().evidence, counts_events=True)
+
     def interval(self, rows: LeafRows) -> dict[str, Any]:
         mean, mass, deviance, count = self.observations(rows.sums, rows)
         # A sandwich variance already takes in any overdispersion.
         spread = overdispersed(deviance, count) & ~rows.is_robust & self.MAY_BE_OVERDISPERSED
         dispersion = np.where(spread, tweedie_dispersion(mean, mass, deviance, count, 1.0), 1.0)
         exposure = mass / (dispersion * rows.widening(mean / mass, mean * mass))
-        lower, upper = poisson_interval(mean * exposure, exposure, rows.tail)
+        lower, upper = np.where(np.isnan(exposure), np.nan, garwood_interval(mean * exposure, exposure, rows.tail))
         method = np.where(spread, "quasi-Poisson", "Poisson")
         return {"lower": lower, "upper": upper, "method": method, "exact": ~spread}
 

@@ -14,6 +14,7 @@ from secateur.kernels.jit import Floats
 from secateur.tasks.base import LossCap, Response, Wording
 from secateur.tasks.intervals import tweedie_dispersion, tweedie_interval
 from secateur.tasks.leaves import LeafRows
+from secateur.tasks.mean_evidence import SANDWICH
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.rates import RateTask, rate_wording
 
@@ -31,7 +32,11 @@ class TweedieOutcome(MeanOutcome):
         dispersion = dispersion * rows.widening(dispersion * mean**power / mass, claims)
         lower, upper = tweedie_interval(mean, mass, dispersion, count, power, rows.tail)
         method = "gamma deviance" if power == 2 else "Tweedie deviance"
-        return {"lower": lower, "upper": upper, "method": method, "exact": False}
+        # Real claims have heavier tails than the law allows, so its interval serves only where there is no other.
+        robust = self.evidence.sandwich(rows)
+        by_law = np.isnan(robust[1])
+        lower, upper = np.where(by_law, (lower, upper), robust)
+        return {"lower": lower, "upper": upper, "method": np.where(by_law, method, SANDWICH), "exact": False}
 
     @property
     def wording(self) -> Wording:
