@@ -13,6 +13,7 @@ from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, start_workers
 from secateur.pruning.path import PruningPath
 from secateur.selection.cap import with_derived_cap
+from secateur.selection.claims import with_training_claims
 from secateur.selection.crossval import cross_validate
 from secateur.selection.holdout import Choice, hold_out
 from secateur.selection.in_memory import TableRows
@@ -86,6 +87,8 @@ def fit_rows(rows: RowSource, task: Task, growth: Growth, select: Select, seed: 
     path = _grow_path(rows, divided)
     notes = [*rows.notes, *divided.notes]
 
+    if plan.holdout is None or plan.cross_validation is not None:
+        path = with_training_claims(path, divided, growth)
     selection = None
     if plan.cross_validation is not None:
         selection = cross_validate(path, divided.out_of_fold(path), plan.cross_validation.rule, plan.reason)

@@ -43,7 +43,7 @@ def test_each_printed_rule_picks_out_its_leaf(missing, seed):
     for name in ("x", "wide"):
         shuffled[name] = frame[name].where(shuffled[name].notna())
     frame = pd.concat([frame, shuffled], ignore_index=True)
-    table, reached = tree.leaves(), tree.apply(frame)
+    table, reached = tree.leaves(intervals="classical"), tree.apply(frame)
     assert table["node"].tolist() == np.flatnonzero(tree.is_leaf).tolist()
     for node, rule, blanks in table[["node", "rule", "also_missing"]].to_numpy():
         clauses = rule.removesuffix(SURROGATE_NOTE).split(" and ")
@@ -69,16 +69,16 @@ def test_rules_are_merged():
 
 def test_classes_and_costs():
     frame = {"x": [0] * 7 + [1] * 7, "y": ["yes"] * 5 + ["no"] * 9}
-    leaf = grow(frame, sc.Classification("y", costs={("yes", "no"): 2})).leaves(0.9).iloc[0]
+    leaf = grow(frame, sc.Classification("y", costs={("yes", "no"): 2})).leaves(0.9, "classical").iloc[0]
     assert leaf[["prediction", "class", "rows", "basis"]].tolist() == ["yes", "yes", 7, "training"]
     assert leaf[["observed", "fitted", "relativity"]].tolist() == pytest.approx([5 / 7, 5 / 7, 2])
     assert leaf[["lower", "upper"]].tolist() == pytest.approx(stats.binomtest(5, 7).proportion_ci(0.9))
-    assert leaf["interval"] == "90% exact binomial"
+    assert leaf["interval"] == "descriptive 90% exact binomial"
 
 
 def test_a_claim_free_leaf():
     frame = {"x": [0] * 20 + [1] * 20, "years": [2.0] * 40, "y": [0] * 20 + [1] * 20}
-    table = grow(frame, sc.Poisson("y", "years")).leaves()
+    table = grow(frame, sc.Poisson("y", "years")).leaves(intervals="classical")
     assert table[["exposure", "events", "observed"]].to_numpy().tolist() == [[40, 0, 0], [40, 20, 0.5]]
     assert table["relativity"].tolist() == pytest.approx([1 / 44 / 0.25, 21 / 44 / 0.25])
     assert table.loc[0, ["lower", "upper"]].tolist() == pytest.approx([0, -np.log(0.025) / 40])
@@ -91,7 +91,9 @@ def test_survival_medians():
 
 def held_out(frame, new, task, **options):
     select = sc.Holdout(new, method="none")
-    return sc.fit(frame, task, ["x"], growth=sc.Growth(2, 1), select=select, **options).path.maximal.leaves()
+    return sc.fit(frame, task, ["x"], growth=sc.Growth(2, 1), select=select, **options).path.maximal.leaves(
+        intervals="classical"
+    )
 
 
 def test_held_out_rows_are_used_where_a_leaf_has_any():
@@ -103,7 +105,7 @@ def test_held_out_rows_are_used_where_a_leaf_has_any():
     assert table[["rows", "heldout_rows"]].to_numpy().tolist() == [[2, 3], [2, 0], [1, 0]]
     expected = stats.ttest_1samp([2, 3, 7], 0).confidence_interval()
     assert (table.loc[0, ["lower", "upper"]] - 1e9).tolist() == pytest.approx(expected, abs=1e-5)
-    assert table["interval"].tolist() == ["95% t", "95% t", "none: too few rows"]
+    assert table["interval"].tolist() == ["descriptive 95% t", "descriptive 95% t", "none: too few rows"]
 
 
 def test_a_leaf_with_no_held_out_amount_still_has_an_upper_end():
@@ -115,8 +117,8 @@ def test_a_leaf_with_no_held_out_amount_still_has_an_upper_end():
 @pytest.mark.parametrize("task", [sc.Classification("y"), sc.Regression("y"), sc.Poisson("y"), sc.Tweedie("y", 1.5)])
 def test_frequency_weights_are_repeated_rows(task):
     frame = pd.DataFrame({"x": [0, 0, 0, 1, 1, 1], "y": [0, 1, 2, 2, 2, 1], "w": [9, 2, 1, 4, 3, 5]})
-    weighted = grow(frame, task, ["x"], weights="w", weight_kind="frequency").leaves()
-    repeated = grow(frame.loc[frame.index.repeat(frame["w"])], task, ["x"]).leaves()
+    weighted = grow(frame, task, ["x"], weights="w", weight_kind="frequency").leaves(intervals="classical")
+    repeated = grow(frame.loc[frame.index.repeat(frame["w"])], task, ["x"]).leaves(intervals="classical")
     assert weighted["upper"].notna().all()
     pd.testing.assert_frame_equal(weighted.drop(columns="rows"), repeated.drop(columns="rows"))
 
@@ -132,7 +134,7 @@ def test_frequency_weights_are_repeated_rows(task):
 def test_no_interval_from_plain_sums_that_could_make_it_too_narrow(options, reason):
     frame = pd.DataFrame({"x": [0, 1] * 6, "y": [0, 1, 1] * 4, "w": [1, 1, 1, 50] * 3})
     tree = grow(frame, sc.Classification("y"), ["x"], **options)
-    table = replace(tree, training=replace(tree.training, variance=None)).leaves()
+    table = replace(tree, training=replace(tree.training, variance=None)).leaves(intervals="classical")
     assert table[["lower", "upper"]].isna().all(axis=None) and table["observed"].notna().all()
     assert table["interval"].str.contains(reason).all()
 
@@ -173,7 +175,9 @@ def test_coverage_over_many_leaves_whose_truth_is_known(kind):
     }.get(kind, sc.Classification("y"))
     options = {"weights": "w", "weight_kind": "importance", "weight_cap": 20} if kind == "importance" else {}
     select, growth = sc.Holdout(draw(), method="none"), sc.Growth(2, 1, None)
-    table = sc.fit(draw(), task, ["x"], growth=growth, select=select, **options).path.maximal.leaves()
+    table = sc.fit(draw(), task, ["x"], growth=growth, select=select, **options).path.maximal.leaves(
+        intervals="classical"
+    )
     if kind == "priors":
         odds = (0.1 * truth / truth.mean()) / (0.9 * (1 - truth) / (1 - truth.mean()))
         truth = odds / (1 + odds)

@@ -58,9 +58,11 @@ def test_equal_groups_give_the_t_interval_of_their_means():
     random = np.random.default_rng(0)
     y = random.normal(size=(8, 1)) + random.normal(0, 0.3, (8, 5))
     frame = {"x": [0] * 40, "z": range(40), "g": np.repeat(np.arange(8), 5), "y": y.ravel()}
-    leaf = sc.fit(frame, sc.Regression("y"), ["z"], groups="g", select=None).path[-1].leaves().iloc[0]
+    leaf = (
+        sc.fit(frame, sc.Regression("y"), ["z"], groups="g", select=None).path[-1].leaves(intervals="classical").iloc[0]
+    )
     assert [leaf["lower"], leaf["upper"]] == pytest.approx(stats.ttest_1samp(y.mean(axis=1), 0).confidence_interval())
-    assert leaf["interval"] == "95% t, cluster-robust"
+    assert leaf["interval"] == "descriptive 95% t, cluster-robust"
 
 
 def coverage(kind, units, design, leaves=2000):
@@ -85,7 +87,7 @@ def coverage(kind, units, design, leaves=2000):
     cells = np.repeat(np.arange(leaves), 2)
     y = cells % 2 == 0 if kind in ("share", "rare") else cells + 1
     training = pd.DataFrame({"x": cells, "g": cells, "y": y, "e": 1.0, "w": 1.0})
-    table = sc.fit(training, TASKS[kind], ["x"], **options).path.maximal.leaves()
+    table = sc.fit(training, TASKS[kind], ["x"], **options).path.maximal.leaves(intervals="classical")
     truth, given = truth * (4 if kind == "rate" else 1), table["upper"].notna()
     assert given.mean() > 0.8
     return ((table["lower"] <= truth) & (truth <= table["upper"]))[given].mean()
@@ -101,14 +103,20 @@ def test_coverage(kind, units, design):
 def test_one_group_gives_no_interval():
     frame = {"x": [0, 0, 1, 1, 1, 1], "g": [1, 1, 2, 2, 3, 3], "y": [0, 0, 1, 1, 1, 0]}
     tree = sc.fit(frame, TASKS["share"], groups="g", growth=sc.Growth(2, 1), select=None).path.maximal
-    assert tree.leaves()["interval"].tolist() == ["none: too few groups", "95% binomial, cluster-robust"]
-    assert tree.leaves()[["lower", "upper"]].isna().to_numpy().tolist() == [[True, True], [False, False]]
+    assert tree.leaves(intervals="classical")["interval"].tolist() == [
+        "none: too few groups",
+        "descriptive 95% binomial, cluster-robust",
+    ]
+    assert tree.leaves(intervals="classical")[["lower", "upper"]].isna().to_numpy().tolist() == [
+        [True, True],
+        [False, False],
+    ]
 
 
 def test_the_unit_of_the_weights_does_not_matter():
     frame = noise(1, "rate")
     fits = [sc.fit(frame.assign(w=frame["w"] * k), TASKS["rate"], ["x"], weights="w", select=None) for k in (1, 1e6)]
-    one, other = (fit.path[-1].leaves()[["lower", "upper"]].to_numpy() for fit in fits)
+    one, other = (fit.path[-1].leaves(intervals="classical")[["lower", "upper"]].to_numpy() for fit in fits)
     assert one == pytest.approx(other)
 
 
@@ -120,14 +128,16 @@ def test_independent_rows_keep_nothing_more():
 def test_it_survives_pruning_and_the_model_file(tmp_path):
     fit = fit_noise("classes", groups="g")
     sc.save(fit, tmp_path / "m.json")
-    table = sc.load(tmp_path / "m.json").path.at(max_leaves=6).leaves()
-    assert table["upper"].notna().any() and table.equals(fit.path.at(max_leaves=6).leaves())
+    table = sc.load(tmp_path / "m.json").path.at(max_leaves=6).leaves(intervals="classical")
+    assert table["upper"].notna().any() and table.equals(fit.path.at(max_leaves=6).leaves(intervals="classical"))
 
 
 def test_a_path_scored_under_other_costs_keeps_its_intervals(tmp_path):
     fit = fit_noise("share", groups="g")
     sc.save(sc.pruning_path(fit, sc.Classification("y", costs={(1, 0): 3})), tmp_path / "m.json")
-    assert sc.load(tmp_path / "m.json").path[-1].leaves()["interval"].tolist() == ["95% binomial, cluster-robust"]
+    assert sc.load(tmp_path / "m.json").path[-1].leaves(intervals="classical")["interval"].tolist() == [
+        "descriptive 95% binomial, cluster-robust"
+    ]
 
 
 def tampered(tmp_path, change):

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from secateur.inference.intervals import clopper_pearson_interval, garwood_interval
 from secateur.tasks.intervals import (
-    binomial_interval,
-    poisson_interval,
     t_interval,
     tweedie_dispersion,
     tweedie_interval,
@@ -18,12 +17,12 @@ def floats(*values):
 @pytest.mark.parametrize(("hits", "n"), [(0, 1), (0, 30), (5, 7), (30, 30), (412, 100_000)])
 def test_binomial(hits, n):
     expected = stats.binomtest(hits, n).proportion_ci(0.9, "exact")
-    assert np.ravel(binomial_interval(*floats(hits, n - hits), 0.05)) == pytest.approx(tuple(expected))
+    assert np.ravel(clopper_pearson_interval(*floats(hits, n), 0.05)) == pytest.approx(tuple(expected))
 
 
 @pytest.mark.parametrize("events", [0, 1, 10, 5000])
 def test_poisson_ends_leave_the_stated_chance(events):
-    lower, upper = np.ravel(poisson_interval(*floats(events, 20), 0.025))
+    lower, upper = np.ravel(garwood_interval(*floats(events, 20), 0.025))
     assert stats.poisson.cdf(events, 20 * upper) == pytest.approx(0.025)
     assert stats.poisson.sf(events - 1, 20 * lower) == pytest.approx(0.025) if events else lower == 0
 

@@ -112,7 +112,9 @@ def _check_statistics(tree: Tree, outcome: Outcome, statistics: Statistics) -> N
         counted = (variance[:, UNITS] <= sums[:, ROWS] * 1.001) & ((variance[:, WORTH] > 0) == (sums[:, WEIGHT] > 0))
         require(counted, "its counts of groups do not fit its rows")
     if (spread := statistics.spread) is not None:
-        require(spread.shape == (tree.n_nodes, N_SPREAD) and np.isfinite(spread).all(), "its spreads do not fit its nodes")
+        require(
+            spread.shape == (tree.n_nodes, N_SPREAD) and np.isfinite(spread).all(), "its spreads do not fit its nodes"
+        )
         require(np.delete(spread, CUBES, axis=1) >= 0, "a spread is negative")
         require(~spread[sums[:, WEIGHT] == 0].any(), "a node has a spread but no rows")
     if statistics.lifetables is not None:

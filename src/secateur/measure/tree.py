@@ -206,7 +206,15 @@ class Tree(Frozen):
         kept = self.structure.kept_by(np.asarray(inner))
         training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
         claims = self.claims and self.claims.of_nodes(kept, structure.is_leaf)
-        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, note=None, claims=claims)
+        return replace(
+            self,
+            structure=structure,
+            risk=self.risk[kept],
+            training=training,
+            heldout=heldout,
+            note=None,
+            claims=claims,
+        )
 
     def places_in(self, larger: "Tree") -> Ints:
         """Each node's number in a tree that this one was pruned from, or is."""

@@ -116,7 +116,9 @@ class GroupPieces:
         within = below(self.parent, self.leaves, by_piece[:count])
         if not len(self.meetings):
             return within
-        return within + below(self.parent, self.meetings, by_piece[count:] - by_piece[self.lefts] - by_piece[self.rights])
+        return within + below(
+            self.parent, self.meetings, by_piece[count:] - by_piece[self.lefts] - by_piece[self.rights]
+        )
 
     def products(self, one: Floats, other: Floats) -> Floats:
         """For each node, the sum over groups of the product of two `totals` of their rows below it."""

@@ -14,7 +14,7 @@ OBSTACLE_WORDS = {
     "fixed": "the held-out rows were spent on another subtree",
     "groups": "these grouped rows chose the splits",
     "weights": "these weighted rows chose the splits",
-    "unbounded": "these rows chose the splits, and the target has no bounds",
+    "unbounded": "these rows chose the tree, and the target has no bounds",
     "surrogates": "these rows chose the splits, and surrogates placed some of them",
 }
 

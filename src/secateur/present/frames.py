@@ -66,8 +66,14 @@ def described_leaves(tree: Tree, confidence: float = 0.95, intervals: str = "sim
 def _why_none(tree: Tree, table: pd.DataFrame, grouped: bool, intervals: str) -> np.ndarray:
     too_few = f"too few {'groups' if grouped else 'rows'}"
     if intervals == "classical":
-        return np.where(table["known"], too_few, f"this tree does not record how its {'groups' if grouped else 'weights'} vary")
-    why = np.where(table["allowed"], f"{too_few}, or too alike, to tell their spread; use more, or fewer leaves", why_no_share(tree))
+        return np.where(
+            table["known"], too_few, f"this tree does not record how its {'groups' if grouped else 'weights'} vary"
+        )
+    why = np.where(
+        table["allowed"],
+        f"{too_few}, or too alike, to tell their spread; use more, or fewer leaves",
+        why_no_share(tree),
+    )
     withheld = ~table["held"] & (tree.claims is not None and tree.claims.held)
     return np.where(withheld, "its held-out rows are too few to show, or hide others that are; hold out more", why)
 

@@ -10,9 +10,9 @@ from secateur.kernels.sums import ROWS
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.notes import Note
+from secateur.present.certificate import target_phrase
 from secateur.present.claims import splits_sentence
 from secateur.present.frames import described_leaves
-from secateur.present.certificate import target_phrase
 from secateur.present.summary import candidates
 from secateur.present.view import view_of
 from secateur.present.wording import risk_unit, was_selected
@@ -93,8 +93,8 @@ def _intervals(tree: Tree) -> list[str]:
     if len(leaves):
         rows = "held-out" if tree.claims.held else "training"
         said.append(
-            f"Intervals for leaves ({leaves['method'].iloc[0]}) come from the {rows} rows, hold for all leaves at once, "
-            "and allow for any part that those rows had in choosing the tree."
+            f"Intervals for leaves ({leaves['method'].iloc[0]}) come from the {rows} rows, hold for all leaves at "
+            "once, and allow for any part that those rows had in choosing the tree."
         )
     if leaves["robust"].any():
         grouped = is_grouped(tree) or tree.provenance.design.copies

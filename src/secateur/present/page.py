@@ -11,6 +11,7 @@ from secateur.errors import either
 from secateur.files.atomic import Inputs, PathLike, write_atomically
 from secateur.fitted import Fit
 from secateur.formatting import count_leaves, significant, whole
+from secateur.kernels.jit import Ints
 from secateur.measure.tree import Tree
 from secateur.present.charts import path_chart, survival_chart
 from secateur.present.folding import MAX_DEPTH
@@ -83,7 +84,7 @@ def _page(stops: Stops, paragraph: str) -> str:
         folded=[(_folded(stops, stop), stops.at([stop])) for stop in range(len(stops)) if stops.below[stop].max() > 1],
         path=path_grid(fit, stops.steps),
         nearby=[stops.where(np.abs(_centres(len(stops)) - row) <= NEIGHBOURS) for row in every],
-        leaves=leaf_grid(diagram) if subtrees else None,
+        leaves=leaf_grid(diagram, fit.tree, _numbers_in_chosen(fit, diagram.tree)) if subtrees else None,
         panels={"check": [*map(check_grid, subtrees)], "importance": [*map(importance_grid, subtrees)]},
         path_chart=path_chart(stops),
         survival_chart="" if diagram.tree.lifetables is None else survival_chart(stops),
@@ -127,3 +128,11 @@ def _drawing_pixels(stops: Stops) -> int:
         widths[node] += widths[parent]
     leaf = LEAF_PIXELS + 130 * max(len(diagram.cards[0].facts) - 2, 0)
     return int(widths[stops.below[stops.home] > 0].max() + leaf)
+
+
+def _numbers_in_chosen(fit: Fit, drawn: Tree) -> Ints:
+    """Each drawn node's number in the fit's tree, or -1."""
+    maximal = fit.path.maximal
+    numbers = np.full(maximal.n_nodes, -1)
+    numbers[fit.tree.places_in(maximal)] = np.arange(fit.tree.n_nodes)
+    return numbers[drawn.places_in(maximal)]

@@ -12,6 +12,7 @@ from secateur.fitted import Fit
 from secateur.formatting import count, count_leaves, format_number, format_share, plain
 from secateur.kernels.sums import ROWS
 from secateur.present.certificate import method_note
+from secateur.present.claims import confirmation_facts
 from secateur.present.path_table import path_text
 from secateur.present.wording import was_selected
 
@@ -142,6 +143,7 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
         "leaves": tree.n_leaves,
         "step": fit.step,
         "tree": records(nodes),
+        "confirmation": confirmation_facts(tree),
         "table": records(fit.table),
         "selection": chosen and {**{name: getattr(chosen, name) for name in how}, "reason": str(chosen.reason or "")},
         "trade_offs": {note.kind: note.facts for note in (chosen.trade_offs if chosen and was_selected(fit) else ())},

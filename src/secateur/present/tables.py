@@ -8,7 +8,7 @@ import pandas as pd
 
 from secateur.fitted import Fit
 from secateur.formatting import format_decimals, format_evenly, format_number, format_share, plain, whole
-from secateur.kernels.jit import Floats
+from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.tree import Tree
 from secateur.present.diagram import Diagram
@@ -73,13 +73,19 @@ def path_grid(fit: Fit, steps: Sequence[int | None]) -> PageTable:
     return PageTable(title, ["Leaves", "Alpha", "cp", "Risk", *losses], rows, caption, words=0)
 
 
-def leaf_grid(diagram: Diagram) -> PageTable:
-    """For every node of a drawing, the row that it has in the leaf table of a subtree where it is a leaf."""
+def leaf_grid(diagram: Diagram, chosen: Tree, numbers: Ints) -> PageTable:
+    """For every node of a drawing, the row that it has in the leaf table of a subtree where it is a leaf.
+
+    An approximate interval borrows from the subtree's other leaves, so the `chosen` tree's leaves have their own rows.
+    `numbers` is each drawn node's number in that tree, or -1.
+    """
     tree = diagram.tree
     view = view_of(tree)
     layers = dict.fromkeys(layer for layer, _ in diagram.as_leaves)
     records = {layer: described_leaves(layer).set_index("node").to_dict("index") for layer in layers}
-    leaves = pd.DataFrame([records[layer][leaf] for layer, leaf in diagram.as_leaves])
+    own = described_leaves(chosen).set_index("node").to_dict("index")
+    drawn = zip(diagram.as_leaves, numbers.tolist(), strict=True)
+    leaves = pd.DataFrame([own.get(number) or records[layer][leaf] for (layer, leaf), number in drawn])
 
     def values(name: str) -> list[str]:
         figures = leaves[name].to_numpy(np.float64)
@@ -112,10 +118,10 @@ def leaf_grid(diagram: Diagram) -> PageTable:
 
 def _interval_note(tree: Tree, leaves: pd.DataFrame) -> str:
     if tree.heldout is None:
-        said = ["Observed values and intervals come from the training rows. They chose the splits, so observed values are optimistic."]
+        said = ["Observed values come from the training rows, so they are optimistic."]
     else:
         said = ["Observed values and intervals come from the held-out rows, and the rest from the training rows."]
-        said += [] if leaves["held"].all() else [f"† marks where training rows stand in, with no interval: {stand_in_note(tree)}"]
+        said += [] if leaves["held"].all() else [f"† marks where training rows stand in: {stand_in_note(tree)}"]
     absent = leaves["upper"].isna()
     for method in leaves["method"][~absent].unique():
         said.append(f"The intervals ({method}) hold for all leaves at once, and are no part of a certificate.")

@@ -70,7 +70,8 @@ def tree_text(tree: Tree, max_nodes: int | None, details: bool) -> str:
         margins[node] = margins[parent] + indent if node else ""
         summary = f"{value}  ({facts})" if facts else value
         ending = "" if not shown.is_leaf[node] else " *" if below[node] == 1 else f" ... {count_leaves(below[node])}"
-        lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}{marks[node] and ' '}{marks[node]}")
+        ending += f" {marks[node]}" if marks[node] else ""
+        lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}")
         if details and tree.rules is not None and not shown.is_leaf[node]:
             lines += [f"{margins[node]}│    {line}" for line in _details(shown, node)]
     return "\n".join([*lines, *filter(None, (splits_key(shown), tree.remark))])

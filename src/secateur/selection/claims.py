@@ -28,8 +28,7 @@ OFF_PATH = 0.01  # of the leaves' budget, for nodes that are leaves only of subt
 def with_heldout_claims(path: PruningPath, held: HeldRows, confidence: float, fixed: int | None) -> PruningPath:
     """The path with the claims that held-out rows support, for any subtree or for one step `fixed` beforehand."""
     tree = path.maximal
-    outcome, sums = tree.require_sums()
-    if outcome.evidence is None:
+    if tree.require_sums()[0].evidence is None:
         return _with_claims(path, None)
     leaf_shares, split_shares = _path_shares(path, fixed)
     design = held.design
@@ -59,7 +58,8 @@ def with_training_claims(path: PruningPath, divided: DividedRows, growth: Growth
     counted = not design.copies and _is_counted(design, training)
     # The root was not searched for. If no other node gets an interval, it needs no allowance.
     log_shares = np.full(tree.n_nodes, -np.inf)
-    if counted or design.weight_cap is not None or training.variance is not None:
+    worth_is_known = counted or design.weight_cap is not None or training.variance is not None
+    if training.spread is not None or (evidence.is_bounded and worth_is_known):
         log_shares[0] = 0.0
     claims = Claims(False, log_shares, np.zeros(tree.n_nodes, bool), None, CONFIDENCE, counted, _worth(design), None)
     if not counted:

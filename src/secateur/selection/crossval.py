@@ -32,7 +32,7 @@ def cross_validate(
     curves = []
     most_folds = 0
     for losses, folds in repeats:
-        curves.append(Curve.of(losses, rule, confirmed=False))
+        curves.append(Curve.of(losses, rule, confirmed=bool(path.maximal.confirmed[0])))
         most_folds = max(most_folds, folds)
     loss, error, paired_error = np.mean([curve[:3] for curve in curves], axis=0)
     step = choose(Curve(loss, error, paired_error, curves[0].rows), rule)

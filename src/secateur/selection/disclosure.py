@@ -35,10 +35,11 @@ def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flag
         changes = _Changes(tree, *_cells(tree, rows, in_chosen, is_open, hidden))
         if 0 < changes.rows[0] < tree.min_rows <= rows[0]:
             hidden |= _nearest_partner(tree, rows, in_chosen, changes)
-        elif (safe := changes.are_safe(np.flatnonzero(in_chosen & changes.has_cell).tolist())) or not changes.kept[1:].any():
+            continue
+        safe = changes.are_safe(np.flatnonzero(in_chosen & changes.has_cell).tolist())
+        if safe or not changes.kept[1:].any():
             break
-        else:
-            hidden |= _cheapest_cover(path, in_chosen, changes)
+        hidden |= _cheapest_cover(path, in_chosen, changes)
     nodes = changes.kept.copy()
     nodes[0] = safe and rows[0] >= tree.min_rows
     return nodes, _safe_steps(path, changes, changes.has_cell, chosen)

@@ -14,6 +14,7 @@ from secateur.pruning.path import PruningPath
 from secateur.selection.assess import Assessment
 from secateur.selection.certificate import Certificate
 from secateur.selection.choice import Curve, choose, trade_offs
+from secateur.selection.claims import with_heldout_claims
 from secateur.selection.disclosure import disclosable
 from secateur.selection.losses import PathLosses
 from secateur.selection.rows import HeldRows
@@ -39,6 +40,7 @@ def hold_out(
 ) -> Choice:
     """Score a path on held-out rows, and choose a subtree unless one was `fixed` beforehand."""
     step = None if fixed is None else path.index(max_leaves=fixed.n_leaves)
+    path = with_heldout_claims(path, held, request.confidence, step)
     assessment = Assessment(path, held, request, step) if certifying else None
     rule = _rule(request, fixed)
     # A cap may hide a small, costly segment, so the rule "near" leaves it to the certificate.
@@ -47,7 +49,7 @@ def hold_out(
         step = assessment.step
         losses, errors = assessment.measured.risks, assessment.measured.errors
     else:
-        curve = Curve.of(_uncapped_losses(path, held, assessment), rule, confirmed=False)
+        curve = Curve.of(_uncapped_losses(path, held, assessment), rule, confirmed=bool(path.maximal.confirmed[0]))
         allowed = None if assessment is None else np.isfinite(assessment.bounds.risk_bounds)
         step = choose(curve, rule, allowed) if step is None else step
         losses, errors = curve.loss, curve.error
@@ -96,10 +98,11 @@ def _scored_tree(maximal: Tree, held: HeldRows, kept: Flags) -> Tree:
     sums = np.where(kept[:, None], measured.sums, 0.0)
     sums[0, ROWS] = measured.sums[0, ROWS]  # how many rows were held out is no secret
     variance = None if measured.variance is None else measured.variance * kept[:, None]
+    spread = None if measured.spread is None else np.where(kept[:, None], measured.spread, 0.0)
     training = maximal.training
     if training is not None and held.design.groups is not None and not len(maximal.provenance.group_hashes):
         # Its variance took rows as independent that are now said to come in groups.
-        training = replace(training, variance=None)
+        training = replace(training, variance=None, spread=None)
     # Whoever takes another subtree from the path has seen these rows' losses, so the path remembers the rows.
     provenance = maximal.provenance.including(held.fingerprint.digest, None, None)
-    return replace(maximal, training=training, heldout=Statistics(sums, variance), provenance=provenance)
+    return replace(maximal, training=training, heldout=Statistics(sums, variance, spread=spread), provenance=provenance)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.inference.approximate import RatioSums, ratio_interval
+from secateur.inference.approximate import ENOUGH_UNITS, RatioSums, ratio_interval
 from secateur.inference.arrays import Interval
 from secateur.inference.intervals import bounded_mean_interval, kl_interval
 from secateur.kernels.jit import Flags, Floats
@@ -63,7 +63,11 @@ class MeanEvidence(Evidence):
     def sandwich(self, rows: LeafRows, counted: bool = False) -> Interval:
         """The approximate interval. It is NaN for a leaf that has no spread."""
         ends = np.full((2, len(rows.leaves)), np.nan)
-        known = rows.spread[:, EFFECTIVE_UNITS] > 0
+        # Small leaves lean on the others. Where there are too many, the smallest go without.
+        units = rows.spread[:, EFFECTIVE_UNITS]
+        largest_first = np.argsort(-units, kind="stable")
+        known = units > 0
+        known[largest_first] &= (units[largest_first] - ENOUGH_UNITS).cumsum() >= 0
         if known.any():
             sums = rows.sums[known]
             spread = rows.spread[known]
