@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
+from benchmarks.leaf_coverage import GRID, LAWS, draw
 from secateur import dask as spreading
 from secateur.dask import units
 from tests.dask.conftest import dask, dd, spread
@@ -205,3 +206,16 @@ def test_a_stray_word_among_numbers_is_refused(client):
         spreading.fit(client, frame, sc.Regression("y"), select=None)
     fit = spreading.fit(client, frame, sc.Regression("y"), categorical=["x"], select=None)
     assert len(fit.tree.schema[0].levels) == 80
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("law", ["two classes", "overdispersed counts"])
+def test_held_out_groups_give_the_same_leaves_and_splits_as_in_memory(client, law):
+    old, new = (draw(law, "groups", 4000, np.random.default_rng(seed)) for seed in (0, 1))
+    new["group"] += 4000
+    options = {"features": list(GRID), "groups": "group", "growth": sc.Growth(max_depth=2)}
+    expected = sc.fit(old, LAWS[law][0], select=sc.Holdout(new, method="none"), **options).path.maximal
+    select = sc.Holdout(dd.from_pandas(new, 3), method="none")
+    found = secateur.dask.fit(dd.from_pandas(old, 3), LAWS[law][0], select=select, **options).path.maximal
+    assert expected.leaves().upper.notna().all() and np.array_equal(found.confirmed, expected.confirmed)
+    pd.testing.assert_frame_equal(found.leaves(), expected.leaves())

@@ -37,6 +37,7 @@ def test_other_classes_and_levels_in_held_out_rows_change_nothing(name, rare, tm
     sc.save(sc.fit(frame, sc.Classification("y", **task), ["x", "shop"], **options), tmp_path / "model.json")
     second = sc.load(tmp_path / "model.json")
     assert rare in second.tree.classes
-    pd.testing.assert_frame_equal(second.path.maximal.nodes(), first.path.maximal.nodes())
+    # Only the confirmations rest on the held-out rows.
+    pd.testing.assert_frame_equal(*(fit.path.maximal.nodes().drop(columns="confirmed") for fit in (second, first)))
     pd.testing.assert_frame_equal(second.path.table, first.path.table)
     assert np.array_equal(second.path.maximal.rules.score, first.path.maximal.rules.score)

@@ -1,5 +1,7 @@
 """The second and third moments of each node's residuals, over independent units. They size a heavy tail's interval."""
 
+from functools import reduce
+
 import numpy as np
 
 from secateur.inference.approximate import residual_sums
@@ -31,16 +33,18 @@ def power_sums(
     repeats = response.weights if frequencies and groups is None else None
     if repeats is not None:
         masses = masses / repeats
+    leaves = leaves.astype(np.intp)  # once, and not in every sum
     pieces = GroupPieces(tree, leaves, groups)
     total = pieces.totals(masses * (values - centre))
     mass = pieces.totals(masses)
-    sums = []
+    # Where every mass is 1, four of the sums serve for all.
+    needed = [(of_total, 0) if of_total else (0, 1) for of_total, _ in POWERS] if (mass == 1).all() else POWERS
+    found = {}
     with np.errstate(over="ignore", invalid="ignore"):
-        for of_total, of_mass in POWERS:
-            first, *others = [total] * of_total + [mass] * of_mass + [repeats] * (repeats is not None)
-            for factor in others:
-                first = first * factor
-            sums.append(pieces.over_groups(first))
+        for of_total, of_mass in set(needed):
+            terms = reduce(np.multiply, [total] * of_total + [mass] * of_mass)
+            found[of_total, of_mass] = pieces.over_groups(terms if repeats is None else terms * repeats)
+    sums = [found[powers] for powers in needed]
     nonzero = (response.values != 0) * (1.0 if repeats is None else repeats)
     return np.column_stack([*sums, below(tree.parent, leaves, nonzero)])
 

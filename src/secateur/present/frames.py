@@ -13,7 +13,7 @@ from secateur.present.leaf_rules import leaf_rules
 
 # The training rows' figures follow `fitted_on`, and those of the rows that were observed follow `basis`.
 COLUMNS = (
-    *("node", "rule", "class", "fitted_on", "prediction", "rows", "weight", "exposure", "events", "fitted"),
+    *("node", "rule", "prediction", "class", "fitted_on", "rows", "weight", "exposure", "events", "fitted"),
     *("relativity", "median", "basis", "heldout_rows", "heldout_exposure", "heldout_events", "observed"),
     *("lower", "upper", "interval", "also_missing"),
 )

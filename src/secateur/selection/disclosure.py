@@ -20,6 +20,8 @@ from secateur.kernels.jit import Flags, Ints
 from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
 
+SMALL_SUBTREE = 16  # leaves
+
 
 def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flags]:
     """The nodes whose held-out sums may be kept, and the subtrees whose held-out losses may.
@@ -31,10 +33,14 @@ def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flag
     in_chosen = path.first_step > chosen
     hidden = (rows > 0) & (rows < tree.min_rows)
     is_open = _open_later_splits(path, hidden, in_chosen)
+    # Pools stop short of the small subtrees' nodes, so that their losses can be shown. The root ends them all.
+    small = path.index(max_leaves=SMALL_SUBTREE)
+    anchors = np.append(True, (path.first_step[tree.parent[1:]] > small) & (small > chosen))
     while True:
-        changes = _Changes(tree, *_cells(tree, rows, in_chosen, is_open, hidden))
-        if 0 < changes.rows[0] < tree.min_rows <= rows[0]:
-            hidden |= _nearest_partner(tree, rows, in_chosen, changes)
+        changes = _Changes(tree, *_cells(tree, rows, in_chosen, is_open, hidden, anchors))
+        short = changes.kept & changes.has_cell & (changes.cells < tree.min_rows) & (rows >= tree.min_rows)
+        if short.any():
+            hidden |= _nearest_partner(tree, rows, in_chosen, changes, int(np.flatnonzero(short)[-1]))
             continue
         safe = changes.are_safe(np.flatnonzero(in_chosen & changes.has_cell).tolist())
         if safe or not changes.kept[1:].any():
@@ -52,10 +58,13 @@ def _open_later_splits(path: PruningPath, few: Flags, in_chosen: Flags) -> Flags
     is_open = later.copy()
     is_open[tree.parent[1:][few[1:]]] = False
     # The first split that must close closes all later ones, whose rows then cover the losses.
-    return is_open & (path.first_step > path.first_step[later & ~is_open].max(initial=-1))
+    is_open &= path.first_step > path.first_step[later & ~is_open].max(initial=-1)
+    return is_open
 
 
-def _cells(tree: Tree, rows: Ints, in_chosen: Flags, is_open: Flags, hidden: Flags) -> tuple[Flags, Ints]:
+def _cells(
+    tree: Tree, rows: Ints, in_chosen: Flags, is_open: Flags, hidden: Flags, anchors: Flags
+) -> tuple[Flags, Ints]:
     """The nodes that are kept, given some of the chosen tree's that must be `hidden`, and the rows of each cell."""
     # Past the chosen tree, a node is kept only if every split on the way from the chosen leaf is.
     passes = in_chosen | (is_open & ~hidden)
@@ -68,7 +77,7 @@ def _cells(tree: Tree, rows: Ints, in_chosen: Flags, is_open: Flags, hidden: Fla
     cells = np.where(passes, 0, rows)
     for node in np.flatnonzero(in_chosen)[::-1].tolist():
         cells[node] = sum(cells[child] for child in (node + 1, tree.right[node]) if not kept[child])
-        if node and 0 < cells[node] < tree.min_rows:
+        if not anchors[node] and 0 < cells[node] < tree.min_rows:
             kept[node] = False
     return kept, cells
 
@@ -81,10 +90,9 @@ def _branch(tree: Tree, node: int) -> slice:
     return slice(node, end + 1)
 
 
-def _nearest_partner(tree: Tree, rows: Ints, in_chosen: Flags, changes: "_Changes") -> Flags:
-    """The nodes to hide so that the few rows in the root's cell share one with the smallest chosen leaf near them."""
-    # Cells of enough rows may lie elsewhere, so follow the root's own down to where its rows are.
-    node = 0
+def _nearest_partner(tree: Tree, rows: Ints, in_chosen: Flags, changes: "_Changes", node: int) -> Flags:
+    """The nodes to hide so that the few rows in a node's cell share one with the smallest chosen leaf near them."""
+    # Cells of enough rows may lie elsewhere, so follow this one down to where its rows are.
     while in_chosen[node] and rows[node] >= tree.min_rows:
         node = next(x for x in (node + 1, tree.right[node]) if not changes.kept[x] and changes.has_cell[x])
     while rows[node] < tree.min_rows:
@@ -145,6 +153,7 @@ class _Changes:
         outcome, sums = tree.require_sums()
         self.predictions = outcome.scored_predictions(sums)
         self.kept = kept
+        self.cells = cells
         self.has_cell = cells > 0
         self.rows: list[int] = cells.tolist()
         self.right: list[int] = tree.right.tolist()
