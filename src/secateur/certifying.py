@@ -15,15 +15,21 @@ from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.columns import first_step_without
 from secateur.pruning.path import PruningPath
+from secateur.selection.cap import with_derived_cap
 from secateur.selection.certificate import Certificate
 from secateur.selection.eligibility import require_certifiable
 from secateur.selection.holdout import hold_out
-from secateur.selection.new_rows import validation_rows
+from secateur.selection.losses import own_losses
+from secateur.selection.new_rows import as_held_out, held_rows, validation_sample
+from secateur.selection.rows import HeldRows, Trial
 from secateur.selection.settings import Holdout
+from secateur.selection.splitting import split_off
 from secateur.tasks.base import Outcome
+from secateur.tasks.sample import Sample
 
 TASK_OPTIONS: tuple[str, ...] = ("bounds", "loss_cap", "target")
 DESIGN_OPTIONS = ("groups", "weights", "weight_kind", "weight_cap", "row_id")
+CAP_SHARE = 0.2  # of the new rows, set aside if a cap must be derived
 
 
 def certify(
@@ -40,8 +46,9 @@ def certify(
     as `fit.path` or `pruning_path(tree)`, a subtree is chosen as by `Holdout`, whose options this takes.
 
     Groups, weights and row ids are read from the columns used in fitting, unless `groups`, `weights`,
-    `weight_kind`, `weight_cap` or `row_id` say otherwise. An unbounded loss needs `bounds` or a numeric `loss_cap`,
-    here or in the task. `target` names the target column if the model knows it by another name.
+    `weight_kind`, `weight_cap` or `row_id` say otherwise. An unbounded loss needs `bounds` or a `loss_cap`, here or in
+    the task; "auto" sets a fifth of the rows aside to derive one, unless the model has one already.
+    `target` names the target column if the model knows it by another name.
 
     Rows that the tree has seen are refused. Copies count once, and an identifier that repeats makes groups, each with
     a warning; `groups=False` takes the rows as independent. Only the certified tree's own columns must be present.
@@ -80,36 +87,45 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     maximal = _redeclare(path.maximal, declared)
     used = fit.tree.provenance if stands else _barred_from_choosing(maximal, request)
     design = _redesign(used.design, sampling, table)
-    _require_loss(maximal.require_sums()[0], table)
+    _require_target(maximal.require_sums()[0], table)
     require_certifiable(maximal.require_sums()[0].task, design, request)
-    held = validation_rows(replace(path, maximal=maximal), table.frame, design, used)
-    path = replace(path, maximal=replace(maximal, provenance=_with_units(maximal.provenance, held.design)))
+    path = replace(path, maximal=maximal)
+    path, held = _capped_and_held(path, *validation_sample(path, table.frame, design, used))
+    path = replace(path, maximal=replace(path.maximal, provenance=_with_units(maximal.provenance, held.design)))
     fixed = replace(fit.tree, provenance=_with_units(used, held.design)) if stands else None
     choice = hold_out(path, held, request, True, fixed, Note("as_it_stands") if stands else None)
     return Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
 
 
+def _capped_and_held(path: PruningPath, sample: Sample, notes: tuple[Note, ...]) -> tuple[PruningPath, HeldRows]:
+    """The path with any cap that had to be derived, and the rows that played no part in deriving it."""
+    whole = held_rows(path, sample, notes)
+    outcome = path.maximal.require_sums()[0]
+    if outcome.cap is not None or not outcome.task.derives_cap:
+        return path, whole
+    kept, aside = split_off(sample, CAP_SHARE, np.random.default_rng(0))
+    path = with_derived_cap(path, Trial(path.maximal, *own_losses(path.maximal, as_held_out(aside))))
+    held = held_rows(path, kept, (*notes, Note("cap_set_aside", rows=len(aside))))
+    # The model must know all these rows again, not only those that the bounds rest on.
+    return path, held._replace(fingerprint=whole.fingerprint)
+
+
 def _checked(request: Holdout, stands: bool) -> Holdout:
     """The request for a tree as it `stands`, or for a choice from a path, if its options suit that."""
     if request.method == "none":
-        raise InputError(f"certify cannot use {option('method', 'none')}. Use 'tight' or 'hoeffding'.")
+        raise InputError(f"certify cannot use {option('method', 'none')}. Use 'tight', 'bernstein' or 'hoeffding'.")
     if request.preselected and not stands:
         raise InputError(f"A path has no chosen tree. Leave out {option('preselected')}.")
-    if stands and request.budget is not None and request.method == "tight":
+    if stands and request.budget is not None and request.method != "hoeffding":
         remedy = either("certify the path", "certify the path with --choose")
         raise InputError(f"A budget is for choosing among subtrees. Leave it out, or {remedy}.")
     return replace(request, preselected=stands)
 
 
-def _require_loss(outcome: Outcome, table: Table) -> None:
-    """Refuse rows without the target, or a cap that is yet to be derived."""
+def _require_target(outcome: Outcome, table: Table) -> None:
+    """Refuse rows without the target."""
     if str(target := outcome.task.columns[0]) not in table.keys:
         raise InputError(f"These rows have no column {target!r}. Name the target's column with {option('target')}.")
-    if outcome.loss_bound is None and outcome.task.derives_cap:
-        raise InputError(
-            "A cap can be derived only from training rows, in a fit with a hold-out. "
-            f"Give {option('loss_cap')} a number."
-        )
 
 
 def _within_columns(fit: Fit, table: Table) -> tuple[Fit, list[Note]]:

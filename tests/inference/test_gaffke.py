@@ -93,7 +93,7 @@ def test_every_three_point_law_is_covered(n, middle):
 
 @pytest.mark.parametrize("eta", [0.025, 1e-15])
 @pytest.mark.parametrize("n", [150, 3000])
-def test_condensing_many_values_costs_a_little_and_never_gains(n, eta, monkeypatch):
+def test_binning_many_values_costs_a_little_and_never_gains(n, eta, monkeypatch):
     rng = np.random.default_rng(n)
     samples = [
         rng.random(n),
@@ -106,7 +106,8 @@ def test_condensing_many_values_costs_a_little_and_never_gains(n, eta, monkeypat
     monkeypatch.setattr(gaffke, "MOST_VALUES", np.inf)
     for sample, bound in zip(samples, condensed, strict=True):
         full = gaffke_upper(sample, 1, 1, eta)
-        assert 0.0015 < (bound - full) / (full - sample.mean()) < 0.005
+        assert 0 <= (bound - full) / (full - sample.mean()) < 0.04
+        assert full <= gaffke.moment_upper(sample.mean(), sample.var(), len(sample), 1, eta)
 
 
 def test_degenerate_samples():

@@ -148,6 +148,7 @@ def simulate(population, requests, draws, n, seed=0, fits=1, training=1500):
                 wrong = {
                     "risk": risks[found.step] > found.risk_bound,
                     "regret": risks[found.step] - risks.min() > found.regret_bound + 1e-12,
+                    "gain": found.gain_bound is not None and risks[-1] - risks[found.step] < found.gain_bound - 1e-12,
                     "rates": False,
                 }
                 if found.positive is not None:

@@ -19,11 +19,11 @@ def last_least(values):
 
 @pytest.mark.parametrize("name", LAWS)
 @pytest.mark.slow
-def test_the_default_certificate_equals_the_naive_one(name):
+def test_the_bernstein_certificate_equals_the_naive_one(name):
     population, training, path, frame = drawn(name)
     shares = grid_shares(path.n_leaves)
     risks, upper, regrets = tight_bounds(path, training, frame, population.design, shares)
-    found = sc.certify(path, frame)
+    found = sc.certify(path, frame, method="bernstein", budget="grid")
     assert found.step == last_least(np.where(shares > 0, risks, np.nan))
     assert found.tree.n_leaves == path.n_leaves[found.step]
     assert found.n == 400
@@ -32,7 +32,9 @@ def test_the_default_certificate_equals_the_naive_one(name):
     np.testing.assert_allclose(found.validation_risks[shown], risks[shown], rtol=1e-9)
     np.testing.assert_allclose(found.risk_bounds, np.where(shown, upper, np.nan), rtol=1e-8)
     assert found.regret_bound == pytest.approx(regrets[found.step], rel=1e-8)
-    whole = sc.certify(replace(path, maximal=replace(path.maximal, min_rows=1)), frame)
+    whole = sc.certify(
+        replace(path, maximal=replace(path.maximal, min_rows=1)), frame, method="bernstein", budget="grid"
+    )
     np.testing.assert_allclose(whole.risk_bounds, upper, rtol=1e-8)
     assert whole.to_dict() == found.to_dict()
 
@@ -43,7 +45,7 @@ def test_a_tree_fixed_beforehand_gets_the_whole_budget(name):
     population, training, path, frame = drawn(name)
     step = len(path) - 3
     _, upper, regrets = tight_bounds(path, training, frame, population.design, np.arange(len(path)) == step, 0.1)
-    found = sc.certify(sc.Fit(path, path[step]), frame, confidence=0.9)
+    found = sc.certify(sc.Fit(path, path[step]), frame, confidence=0.9, method="bernstein")
     assert found.step == step
     assert (found.risk_bound, found.regret_bound) == pytest.approx((upper[step], regrets[step]), rel=1e-8)
 
@@ -57,12 +59,12 @@ def test_targets_choose_the_smallest_tree_that_meets_them_or_else_the_closest(na
     _, upper, regrets = tight_bounds(path, training, frame, population.design, shares)
     for option, limits in (("tolerance", regrets), ("max_risk", upper)):
         for limit in np.unique(limits[shares > 0]) * (1 + 1e-6):
-            found = sc.certify(path, frame, budget=budget, **{option: limit})
+            found = sc.certify(path, frame, method="bernstein", budget=budget, **{option: limit})
             assert (found.certified, found.step) == (True, np.flatnonzero(limits <= limit)[-1])
-        missed = sc.certify(path, frame, budget=budget, **{option: np.nanmin(limits) * 0.99})
+        missed = sc.certify(path, frame, method="bernstein", budget=budget, **{option: np.nanmin(limits) * 0.99})
         assert (missed.certified, missed.step) == (False, last_least(limits))
     risk, tolerance = np.nanmedian(upper) * 1.001, np.nanmax(regrets) * 0.9
-    both = sc.certify(path, frame, budget=budget, max_risk=risk, tolerance=tolerance)
+    both = sc.certify(path, frame, method="bernstein", budget=budget, max_risk=risk, tolerance=tolerance)
     assert both.step == last_least(np.maximum(np.maximum(upper - risk, regrets - tolerance), 0))
 
 
@@ -71,7 +73,7 @@ def test_a_tolerance_on_a_long_path_takes_few_passes_over_the_rows(monkeypatch):
     old, new = ({"x": (x := random.random(4000)), "y": x + random.random(4000)} for _ in range(2))
     path = sc.fit(old, sc.Regression("y", bounds=(0, 2)), growth=sc.Growth(2, 1), select=None).path
     monkeypatch.setattr(PathLosses, "sums", lambda self, against=None: passes.append(against) or sums(self, against))
-    assert not sc.certify(path, new, budget="uniform", tolerance=0.001).certified
+    assert not sc.certify(path, new, method="bernstein", budget="uniform", tolerance=0.001).certified
     assert len(passes) < 40 < len(path) / 40
 
 
@@ -87,12 +89,14 @@ def test_error_rates_take_their_own_part_of_the_budget(name):
             binomial_upper((counts * (own & wrong)).sum(), (counts * own).sum(), 0.05 * shares[step] / 4)
             for own in (actual, ~actual)
         ]
-    found = sc.certify(path, frame, max_false_negative=0.55, max_false_positive=0.55)
+    found = sc.certify(path, frame, method="bernstein", budget="grid", max_false_negative=0.55, max_false_positive=0.55)
     assert (found.certified, found.positive) == (True, "yes")
     assert found.step == np.flatnonzero((rates <= 0.55).all(axis=1))[-1]
     assert [found.false_negative_bound, found.false_positive_bound] == pytest.approx(rates[found.step])
     assert (found.risk_bound, found.regret_bound) == pytest.approx((upper[found.step], regrets[found.step]))
-    mirrored = sc.certify(path, frame, max_false_negative=0.55, max_false_positive=0.55, positive="no")
+    mirrored = sc.certify(
+        path, frame, method="bernstein", budget="grid", max_false_negative=0.55, max_false_positive=0.55, positive="no"
+    )
     assert mirrored.false_negative_bound == found.false_positive_bound
 
 

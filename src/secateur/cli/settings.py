@@ -33,7 +33,7 @@ class LossLimits:
     bounds: tuple[float, float] | None = None
     """LOW HIGH: limits that a regression target can never leave."""
     loss_cap: str | None = None
-    """The most that one row's loss counts for: a number, or auto to derive it from the training rows."""
+    """The most that one row's loss counts for: a number, or auto to derive it (certify sets rows aside for that)."""
 
     def settings(self) -> dict[str, Any]:
         """As a task takes them."""
@@ -130,14 +130,14 @@ class GrowthOptions(make_dataclass("GrowthFlags", _plain_growth_flags(), frozen=
 @Parameter(name="*", group=Group("Certificate", sort_key=50))
 @dataclass(frozen=True, kw_only=True)
 class Guarantee:
-    """What is to be certified on held-out rows."""
+    """What is to be guaranteed on held-out rows."""
 
     confidence: float | None = None
     """The default is 0.95."""
-    method: Literal["tight", "hoeffding", "none"] | None = None
-    """The default is tight; none chooses without a certificate."""
-    budget: Literal["grid", "uniform", "complexity"] | None = None
-    """How the chance of failure is divided among subtrees. The default is grid, or uniform for hoeffding."""
+    method: Literal["tight", "bernstein", "hoeffding", "none"] | None = None
+    """The default is tight (Gaffke's bound); bernstein is wider, with older proofs; none chooses without a certificate."""
+    budget: Literal["training", "grid", "uniform", "complexity"] | None = None
+    """How the chance of failure is divided among subtrees. The default is training, or uniform for hoeffding."""
     allowances: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None
     """Hoeffding's allowance for each subtree, largest first, in place of a confidence."""
     preselected: Flag = False

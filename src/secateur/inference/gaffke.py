@@ -17,9 +17,10 @@ from scipy import special
 from secateur.inference.arrays import SMALLEST_ETA, Floats, floats
 
 EPSILON = float(np.finfo(np.float64).eps)
-MOST_VALUES = 128  # more distinct values than this are condensed
-BINS = 24  # of equal width, and as many again with equal numbers of distinct values
-CONDENSING_ALLOWANCE = 0.002  # of the margin; many times what condensing has been seen to move it
+MOST_VALUES = 128  # more distinct values than this are put in bins
+BIN_DENSITY = 40  # bins for each e-fold of distance from the centre
+OUTER_BIN = 400  # the last on each side, some 5,000 standard deviations out
+RESIDUAL_SHARES = (1e-9, 0.02)  # the least and the most of eta that is spent on the spread within bins
 LOG_TILTS = (-30.0, 80.0)  # the range searched for the saddle point
 TOLERANCE = 1e-6  # on the logarithm of the tail
 NEGLIGIBLE = 1e-9  # the size of the integrand, as a share of its peak, at which the contour ends
@@ -38,6 +39,68 @@ def gaffke_upper(values: ArrayLike, counts: ArrayLike, ceiling: float, eta: floa
     0.66288
     """
     values, counts = _with_ceiling(values, counts, ceiling)
+    if len(values) <= MOST_VALUES or math.isinf(ceiling):
+        return _exact(values, counts, ceiling, eta)
+    counts[-1] -= 1  # the ceiling is added again afterwards
+    mean = float(np.average(values, weights=counts))
+    spread = math.sqrt(np.average((values - mean) ** 2, weights=counts))
+    return binned_upper(bin_sums(values, counts, mean, spread), mean, ceiling, eta)
+
+
+def bin_sums(values: Floats, counts: Floats, centre: float, spread: float) -> Floats:
+    """[3, bins]: counts, and sums of distances from the `centre` and of their squares. They add up over sets of rows.
+
+    Any centre and spread are valid. The mean and the standard deviation cost least.
+    """
+    distances = values - centre
+    places = np.rint(BIN_DENSITY * np.arcsinh(2 * distances / spread))
+    bins = np.clip(places, -OUTER_BIN, OUTER_BIN).astype(np.int64) + OUTER_BIN
+    terms = (counts, counts * distances, counts * distances**2)
+    return floats([np.bincount(bins, term, 2 * OUTER_BIN + 1) for term in terms])
+
+
+def binned_upper(sums: Floats, centre: float, ceiling: float, eta: float) -> float:
+    """A bound that is never under Gaffke's, from `bin_sums`.
+
+    A value is its bin's mean plus a residual, so its Dirichlet average is the sum of two. That sum passes the sum of
+    two quantiles only if one of them is passed, so eta is divided between them.
+    """
+    counts, first, second = sums[:, sums[0] > 0]
+    means = first / counts
+    residuals = np.maximum(second - first * means, 0)
+    eta = min(eta, 0.5)
+    allowance = 0.0
+    if residuals.any():
+        share = float(np.clip(math.sqrt(residuals.sum() / second.sum()), *RESIDUAL_SHARES))
+        n = counts.sum()
+        allowance = float(moment_upper(0.0, residuals.sum() / n, n, math.sqrt(residuals.max()), share * eta))
+        eta *= 1 - share
+    return min(_exact(*_with_ceiling(centre + means, counts, ceiling), ceiling, eta) + allowance, ceiling)
+
+
+def moment_upper(mean: ArrayLike, variance: ArrayLike, n: float, ceiling: float, eta: ArrayLike) -> Floats:
+    """A bound that is never under Gaffke's, from the mean and the variance (over `n`) of the values. It broadcasts.
+
+    It is Chernoff's bound for the worst values with those moments: some at the ceiling, and the rest at one depth.
+    """
+    room = np.maximum(ceiling - floats(mean), np.finfo(np.float64).tiny)
+    with np.errstate(all="ignore"):
+        depth = room + np.maximum(variance, 0) / room
+        seen = 1 - room / depth  # the share of the values at the ceiling
+        allowed = -np.log(floats(eta)) / n
+        # Both starts are too high, and the divergence is convex, so Newton's steps descend through valid bounds.
+        share = np.fmin(
+            seen + allowed + np.sqrt(allowed * (allowed + 2 * seen)),
+            1 - (1 - seen) * np.exp((special.xlogy(seen, seen) - allowed) / (1 - seen)),
+        )
+        for _ in range(5):
+            divergence = special.rel_entr(seen, share) + special.rel_entr(1 - seen, 1 - share)
+            share = np.fmin(share, share - (divergence - allowed) * share * (1 - share) / (share - seen))
+        return floats(np.fmin(ceiling - depth * (1 - share), ceiling))
+
+
+def _exact(values: Floats, counts: Floats, ceiling: float, eta: float) -> float:
+    """The bound from rising values, of which the last is the ceiling."""
     if len(values) == 1 or eta < SMALLEST_ETA or math.isinf(ceiling):
         return float(ceiling)
     eta = min(eta, 0.5)
@@ -45,12 +108,8 @@ def gaffke_upper(values: ArrayLike, counts: ArrayLike, ceiling: float, eta: floa
     depths = (ceiling - values) / span
     if len(values) == 2:
         gap = float(special.betaincinv(counts[0], counts[1], eta))
-    elif len(values) <= MOST_VALUES:
-        gap = _quantile(depths, counts, eta)
     else:
-        gap = _quantile(*_condensed(depths, counts), eta)
-        mean_depth = depths @ counts / (counts.sum() - 1)
-        gap -= CONDENSING_ALLOWANCE * abs(mean_depth - gap)
+        gap = _quantile(depths, counts, eta)
     rounding = 8 * EPSILON * max(abs(ceiling), span)
     return float(np.fmin(ceiling - span * gap + rounding, ceiling))
 
@@ -70,26 +129,6 @@ def _with_ceiling(values: ArrayLike, counts: ArrayLike, ceiling: float) -> tuple
     # A loss that was capped and then scaled can pass the ceiling by a rounding error.
     distinct, places = np.unique(np.minimum(np.append(values[seen], ceiling), ceiling), return_inverse=True)
     return distinct, floats(np.bincount(places, np.append(counts[seen], 1)))
-
-
-def _condensed(depths: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Replace each bin of the falling depths by two, one of them the bin's least, with the same mean and variance.
-
-    Of all laws with those moments this one has the largest moment generating function, as in Bennett's inequality.
-    Rounding to a grid would move the mean, and need about as many points as there are rows to move it little enough.
-    """
-    by_width = np.searchsorted(-depths, np.linspace(-1, 0, BINS + 1))
-    by_rank = np.arange(BINS) * len(depths) // BINS
-    starts = np.union1d(by_width, by_rank)
-    sizes = np.diff(starts, append=len(depths))
-    least = depths[starts + sizes - 1]
-    excess = depths - np.repeat(least, sizes)
-    total, first, second = (np.add.reduceat(counts * excess**power, starts) for power in range(3))
-    spread = second > 0
-    distance = second[spread] / first[spread]
-    moved = first[spread] / distance
-    total[spread] -= moved
-    return np.append(least, least[spread] + distance), np.append(np.maximum(total, 0), moved)
 
 
 def _quantile(depths: Floats, counts: Floats, eta: float) -> float:

@@ -3,9 +3,11 @@
 from typing import Any
 
 from secateur.formatting import (
+    ceiling,
     count,
     format_confidence,
     format_number,
+    format_round,
     format_share,
     round_up,
     significant,
@@ -85,7 +87,15 @@ def _claims(found: Certificate) -> list[str]:
         if bound is not None
     ]
     also = f"Under the same guarantee, with {found.positive!r} as the positive class, {' and '.join(rates)}."
-    return [f"{claim}.", also] if rates else [f"{claim}."]
+    return [f"{claim}.", *_gain(found), *([also] if rates else [])]
+
+
+def _gain(found: Certificate) -> list[str]:
+    if found.gain_bound is None or found.gain_bound <= 0:
+        return []
+    least = format_round(-ceiling(-found.gain_bound, 3))
+    loss = "" if found.capped_share is None else " in that capped loss"
+    return [f"Under the same guarantee, it beats the root (no splits) by at least {least}{loss}."]
 
 
 def _cautions(found: Certificate) -> list[str]:
@@ -114,7 +124,8 @@ def _cautions(found: Certificate) -> list[str]:
 def certificate_facts(found: Certificate) -> dict[str, Any]:
     """The certificate as JSON-ready values."""
     names = (
-        *("certified", "confidence", "risk_bound", "regret_bound", "validation_risk", "n", "units", "loss"),
+        *("certified", "confidence", "risk_bound", "regret_bound", "gain_bound", "validation_risk"),
+        *("n", "units", "loss"),
         *("loss_bound", "method", "inequality", "treatment", "capped_share", "targets", "positive"),
         *("false_negative_bound", "false_positive_bound", "rows_needed", "assumptions"),
     )

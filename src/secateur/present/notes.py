@@ -116,6 +116,10 @@ WORDS: dict[str, Callable[..., str]] = {
         "The tree is taken as it stands; to choose a subtree on these rows, "
         f"{either('certify the path', 'add --choose')}."
     ),
+    "cap_set_aside": lambda rows: (
+        f"The cap on the loss was derived from {rows:,} of the new rows, and the guarantee rests on the others. "
+        f"To use them all, give {option('loss_cap')} a number."
+    ),
     "path_cut": lambda columns, before, after: (
         f"The validation rows lack {', '.join(map(repr, columns))}, which the tree does not use but larger subtrees "
         f"do. So the path was cut from {before:,} subtrees to the {after:,} smallest, and the tree is compared with "

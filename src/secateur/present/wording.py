@@ -34,7 +34,7 @@ def was_selected(fit: Fit) -> bool:
 
 def role(fit: Fit) -> str:
     """What the fit's own tree is called beside the other subtrees."""
-    if fit.assessment is not None:
+    if fit.assessment is not None and fit.assessment.targets:
         return "Certified" if fit.assessment.certified else "Closest, not certified"
     return "Chosen" if was_selected(fit) else "This tree" if fit.step is not None else "This tree, off the path"
 

@@ -9,9 +9,10 @@ from secateur.selection.bounds import clopper_pearson
 from secateur.selection.certificate import Certificate, estimate_rows_needed
 from secateur.selection.choice import smallest_within
 from secateur.selection.eligibility import require_certifiable, treatment_of
-from secateur.selection.guarantees import Guarantees, HoeffdingGuarantees, Measured, TightGuarantees, budget_shares
+from secateur.selection.guarantees import BernsteinGuarantees, Guarantees, HoeffdingGuarantees, Measured, budget_shares
 from secateur.selection.rows import HeldRows
 from secateur.selection.settings import RATES, Holdout
+from secateur.selection.tight import TightGuarantees
 from secateur.tasks.base import ErrorRates
 
 
@@ -28,8 +29,7 @@ class Assessment:
         if fixed is not None:
             self.step = fixed
         elif request.targets:
-            limits = {"max_risk": self.bounds.risk_bounds, **self.rates}
-            self.step = _meet_targets(request.targets, limits, self.bounds, self.measured.risks)
+            self.step = _meet_targets(request.targets, self.rates, self.bounds, self.measured.risks)
         else:
             self.step = smallest_within(self.bounds.ranking)
 
@@ -38,13 +38,17 @@ class Assessment:
         measured = self.measured
         outcome = tree.require_sums()[0]
         regret = self.bounds.regret_bound(step)
+        risk_bounds = np.where(shown, self.bounds.risk_bounds, np.nan)
+        risk_bounds[step] = self.bounds.risk_bound(step)
+        gain = self.bounds.gain_bound(step)
         false_negative, false_positive = (float(self.rates[x][step]) if x in self.rates else None for x in RATES)
         return Certificate(
             tree=tree,
             step=step,
             validation_risks=np.where(shown, measured.risks, np.nan),
-            risk_bounds=np.where(shown, self.bounds.risk_bounds, np.nan),
+            risk_bounds=risk_bounds,
             regret_bound=regret,
+            gain_bound=gain,
             confidence=self.bounds.confidence,
             n=int(measured.n),
             method=self.request.method,
@@ -59,7 +63,7 @@ class Assessment:
             false_negative_bound=false_negative,
             false_positive_bound=false_positive,
             candidates=int(np.isfinite(self.bounds.risk_bounds).sum()),
-            rows_needed=estimate_rows_needed(measured.risks, step, regret, int(measured.n)),
+            rows_needed=estimate_rows_needed(measured.risks, step, regret, int(measured.n), gain),
         )
 
 
@@ -72,7 +76,8 @@ def _guarantees(
     path = measured.path
     rates = {name: np.full(len(path), np.nan) for name in RATES if name in request.targets}
     shares = budget_shares(path, request) if fixed is None else (np.arange(len(path)) == fixed).astype(np.float64)
-    found = TightGuarantees(measured, shares, request.confidence, claims=2 + len(rates))
+    kind = TightGuarantees if request.method == "tight" else BernsteinGuarantees
+    found = kind(measured, shares, request.confidence, len(rates))
     if errors is not None:
         steps = np.flatnonzero(shares)
         mistakes = measured.losses.mistakes(errors)
@@ -100,17 +105,24 @@ def _meet_targets(targets: dict[str, float], limits: dict[str, Floats], found: G
     excess = np.zeros(len(steps))
     for name in targets.keys() & limits.keys():
         excess = np.maximum(excess, limits[name][steps] - targets[name])
-    if (tolerance := targets.get("tolerance")) is None:
-        return int(steps[excess.argmin()])
-    # Each regret bound takes a pass over the rows. So the excess starts as a floor, from the observed regret, and
-    # is made exact only for the subtree in the lead, until the lead is held by an exact one.
-    excess = np.maximum(excess, risks[steps] - risks.min() - tolerance)
+    # A full bound takes a pass over the rows. So the excess starts as a floor, and is made exact only for the subtree
+    # in the lead, until the lead is held by an exact one.
+    tolerance = targets.get("tolerance")
+    max_risk = targets.get("max_risk")
+    if tolerance is not None:
+        excess = np.maximum(excess, risks[steps] - risks.min() - tolerance)
+    floors = excess if max_risk is None else np.maximum(excess, found.risk_floors(steps) - max_risk)
     exact = np.zeros(len(steps), bool)
-    while not exact[lead := int(excess.argmin())]:
+    while not exact[lead := int(floors.argmin())]:
         step = int(steps[lead])
-        excess[lead] = max(excess[lead], found.regret_bound(step) - tolerance)
         exact[lead] = True
-        if not exact[excess.argmin()]:
-            rivals = ~exact & (excess <= excess[exact].min())
-            excess[rivals] = np.maximum(excess[rivals], found.regret_floors(steps[rivals], step) - tolerance)
+        floors[lead] = excess[lead]
+        if max_risk is not None:
+            floors[lead] = max(floors[lead], found.risk_bound(step) - max_risk)
+            floors[~exact] = np.maximum(floors[~exact], found.risk_floors(steps[~exact]) - max_risk)
+        if tolerance is not None:
+            floors[lead] = max(floors[lead], found.regret_bound(step) - tolerance)
+            if not exact[floors.argmin()]:
+                rivals = ~exact & (floors <= floors[exact].min())
+                floors[rivals] = np.maximum(floors[rivals], found.regret_floors(steps[rivals], step) - tolerance)
     return int(steps[lead])

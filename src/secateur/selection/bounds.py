@@ -7,13 +7,12 @@ Callers validate their inputs. scipy.special is slow to import, so it loads on f
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from secateur.errors import check_choice
+from secateur.inference.arrays import Floats, floats
 
-Floats = NDArray[np.float64]
-
-BUDGETS = ("grid", "uniform", "complexity")
+BUDGETS = ("grid", "uniform", "complexity")  # those that depend on the sizes alone
 GRID_GROWTH = 1.25
 # How a pair's eta is shared between how often two trees differ and which of them is then wrong.
 DIFFERING_SHARE = 0.2
@@ -21,43 +20,29 @@ WORSE_SHARE = 0.8
 TANGENTS = 128
 
 
-def _floats(values: ArrayLike) -> Floats:
-    return np.asarray(values, dtype=np.float64)
-
-
 def clopper_pearson(errors: ArrayLike, n: ArrayLike, eta: ArrayLike) -> Floats:
     """The exact upper bound on a binomial rate; 1 when every trial is an error, or there is no trial."""
-    from scipy.special import betainccinv
+    from secateur.inference.intervals import clopper_pearson_interval
 
-    errors, n = _floats(errors), _floats(n)
-    some_correct = errors < n
-    return np.where(some_correct, betainccinv(errors + 1, np.where(some_correct, n - errors, 1), eta), 1.0)
+    return clopper_pearson_interval(errors, n, eta)[1]
 
 
 def kl_upper(mean: ArrayLike, n: ArrayLike, eta: ArrayLike) -> Floats:
     """Chernoff's upper bound on the expected mean of independent values in [0, 1]."""
-    from scipy.special import rel_entr
+    from secateur.inference.intervals import kl_interval
 
     with np.errstate(divide="ignore"):
-        allowed = -np.log(_floats(eta)) / _floats(n)
-    # A mean of values in [0, 1] can leave the interval by a rounding error.
-    mean, allowed = np.broadcast_arrays(np.clip(_floats(mean), 0, 1), allowed)
-    low, high = mean, np.ones(mean.shape)
-    for _ in range(60):
-        middle = (low + high) / 2
-        inside = rel_entr(mean, middle) + rel_entr(1 - mean, 1 - middle) <= allowed
-        low, high = np.where(inside, middle, low), np.where(inside, high, middle)
-    return high
+        return kl_interval(floats(mean) * floats(n), n, np.log(floats(eta)))[1]
 
 
 def kl_lower(mean: ArrayLike, n: ArrayLike, eta: ArrayLike) -> Floats:
     """Chernoff's lower bound on the expected mean of independent values in [0, 1]."""
-    return 1 - kl_upper(1 - _floats(mean), n, eta)
+    return 1 - kl_upper(1 - floats(mean), n, eta)
 
 
 def _slack_and_slope(variance_sum: ArrayLike, n: ArrayLike, eta: ArrayLike) -> tuple[Floats, Floats]:
     """The root t of mean(exp(lam t - psi V)) = 1 / eta, and its derivative in V."""
-    variance_sum, n, eta = (_floats(value)[..., None] for value in (variance_sum, n, eta))
+    variance_sum, n, eta = (floats(value)[..., None] for value in (variance_sum, n, eta))
     terms = np.ceil(np.log2(np.maximum(n, 1)) / 2) + 2
     index = np.arange(terms.max(initial=1))
     odds = 8 / 2**index
@@ -96,7 +81,7 @@ def _pair_from(
     n: ArrayLike,
     eta: ArrayLike,
 ) -> Floats:
-    eta = _floats(eta)
+    eta = floats(eta)
     share = rate_bound(differing, n, DIFFERING_SHARE * eta)
     return share * np.maximum(0, 2 * rate_bound(worse, differing, WORSE_SHARE * eta) - 1)
 
@@ -114,8 +99,8 @@ def bernstein_pair(s1: ArrayLike, s2: ArrayLike, n: ArrayLike, eta: ArrayLike, b
 
     `s1` is their sum and `s2` the sum of their squares. The result is not clipped to [0, bound].
     """
-    bound = _floats(bound)
-    return (_floats(s1) + bound * bernstein_slack(_floats(s2) / bound**2, n, eta)) / _floats(n)
+    bound = floats(bound)
+    return (floats(s1) + bound * bernstein_slack(floats(s2) / bound**2, n, eta)) / floats(n)
 
 
 def _clopper_pearson_ceiling(errors: ArrayLike, n: ArrayLike, eta: ArrayLike) -> Floats:
@@ -126,11 +111,11 @@ def _clopper_pearson_ceiling(errors: ArrayLike, n: ArrayLike, eta: ArrayLike) ->
     """
     from scipy.special import ndtri
 
-    n = np.maximum(_floats(n), 1)
-    rate = (_floats(errors) + 1) / n
+    n = np.maximum(floats(n), 1)
+    rate = (floats(errors) + 1) / n
     reach = np.minimum(ndtri(eta), 0) ** 2 / n
     width = np.minimum(np.sqrt(reach) / 2, reach / 2 + np.sqrt(reach * (rate + reach / 4)))
-    return _floats(np.minimum(rate + width, 1))
+    return floats(np.minimum(rate + width, 1))
 
 
 def _largest(pair: Callable[[Floats, Floats], Floats], first: Floats, second: Floats, ceilings: Floats) -> float:
@@ -146,7 +131,7 @@ def _largest(pair: Callable[[Floats, Floats], Floats], first: Floats, second: Fl
 
 def largest_exact_pair(worse: ArrayLike, differing: ArrayLike, n: float, eta: float) -> float:
     """The maximum of `exact_pair` over many pairs, without evaluating most of them; 0 if there is none."""
-    worse, differing = _floats(worse).ravel(), _floats(differing).ravel()
+    worse, differing = floats(worse).ravel(), floats(differing).ravel()
     if not worse.size:
         return 0.0
     ceilings = _pair_from(_clopper_pearson_ceiling, worse, differing, n, eta)
@@ -155,7 +140,7 @@ def largest_exact_pair(worse: ArrayLike, differing: ArrayLike, n: float, eta: fl
 
 def largest_bernstein_pair(s1: ArrayLike, s2: ArrayLike, n: float, eta: float, bound: float) -> float:
     """The maximum of 0 and `bernstein_pair` over many pairs, without evaluating most of them."""
-    s1, s2 = _floats(s1).ravel(), _floats(s2).ravel()
+    s1, s2 = floats(s1).ravel(), floats(s2).ravel()
     if not s1.size:
         return 0.0
     # The points (V, t) under the slack form a convex set, so every tangent lies above it.
@@ -172,17 +157,17 @@ def largest_bernstein_pair(s1: ArrayLike, s2: ArrayLike, n: float, eta: float, b
 def hoeffding_allowances(budget_weights: ArrayLike, delta: ArrayLike) -> Floats:
     """The allowances that spend `delta` in the given shares; infinite where a share is 0."""
     with np.errstate(divide="ignore"):
-        return np.log(2 / (_floats(delta) * _floats(budget_weights))) / 2
+        return np.log(2 / (floats(delta) * floats(budget_weights))) / 2
 
 
 def hoeffding_epsilons(allowances: ArrayLike, n: ArrayLike, bound: ArrayLike) -> Floats:
     """How far each validation mean may lie from its true risk, for a loss in [0, bound]."""
-    return _floats(bound) * np.sqrt(_floats(allowances) / _floats(n))
+    return floats(bound) * np.sqrt(floats(allowances) / floats(n))
 
 
 def hoeffding_confidence(allowances: ArrayLike) -> float:
     """The probability that every epsilon holds at once. At 0 or below there is no guarantee."""
-    return float(1 - 2 * np.exp(-2 * _floats(allowances)).sum())
+    return float(1 - 2 * np.exp(-2 * floats(allowances)).sum())
 
 
 def budget(kind: str, n_leaves: ArrayLike) -> Floats:
@@ -192,7 +177,7 @@ def budget(kind: str, n_leaves: ArrayLike) -> Floats:
     the smallest tree and then, repeatedly, the smallest with at least 1.25 times the leaves of the last.
     """
     check_choice("budget", kind, BUDGETS)
-    rising = np.ascontiguousarray(_floats(n_leaves)[::-1])
+    rising = np.ascontiguousarray(floats(n_leaves)[::-1])
     if kind == "uniform":
         weights = np.ones(rising.size)
     elif kind == "complexity":
@@ -203,4 +188,4 @@ def budget(kind: str, n_leaves: ArrayLike) -> Floats:
         while kept < rising.size:
             weights[kept] = 1
             kept = int(np.searchsorted(rising, GRID_GROWTH * rising[kept]))
-    return _floats(weights[::-1] / weights.sum())
+    return floats(weights[::-1] / weights.sum())

@@ -20,18 +20,19 @@ class Certificate(Frozen):
     """With probability `confidence` over the validation sample, all of these hold at once.
 
     The true risk of `tree` is at most `risk_bound`; it exceeds that of the best subtree on the path by at most
-    `regret_bound`; and any false-negative or false-positive bound holds. Risks are mean losses. If `targets` were
-    set and no subtree met them, `certified` is false and `tree` is the one that came closest.
+    `regret_bound`; it is under the root's by at least `gain_bound`, which may be negative; and any false-negative or
+    false-positive bound holds. Risks are mean losses. If `targets` were set
+    and no subtree met them, `certified` is false and `tree` is the one that came closest.
     """
 
     tree: Tree
     step: int  # its place among the subtrees compared
     validation_risks: Floats  # of every subtree; NaN where withheld
-    risk_bounds: Floats  # of every subtree; NaN where withheld, or none of the budget was spent
+    risk_bounds: Floats  # of every subtree, looser for the others; NaN where withheld, or none of the budget was spent
     regret_bound: float
     confidence: float
     n: int  # independent units
-    method: str  # "tight" or "hoeffding"
+    method: str  # "tight", "bernstein" or "hoeffding"
     inequality: str
     treatment: str  # "rows", "groups", or a kind of weight
     loss: str
@@ -42,6 +43,7 @@ class Certificate(Frozen):
     positive: Label | None = None
     false_negative_bound: float | None = None
     false_positive_bound: float | None = None
+    gain_bound: float | None = None  # None under "bernstein", and in version 1 of the model file
     # These two need every subtree's figures, so they are worked out before any is withheld.
     candidates: int = 1  # the subtrees that had a part of the budget
     rows_needed: int | None = None  # if the bounds cannot tell the tree from the root, about how many units would
@@ -51,7 +53,7 @@ class Certificate(Frozen):
         object.__setattr__(self, "targets", FrozenDict(self.targets))
         # Early model files withheld nothing, and did not store these two.
         if not np.isnan(self.validation_risks).any():
-            needed = estimate_rows_needed(self.validation_risks, self.step, self.regret_bound, self.n)
+            needed = estimate_rows_needed(self.validation_risks, self.step, self.regret_bound, self.n, self.gain_bound)
             object.__setattr__(self, "candidates", int(np.isfinite(self.risk_bounds).sum()))
             object.__setattr__(self, "rows_needed", needed)
 
@@ -111,11 +113,11 @@ def _gain_over_root(risks: Floats, step: int) -> float:
     return 0.0 if math.isclose(risks[-1], risks[step], rel_tol=1e-10) else float(risks[-1] - risks[step])
 
 
-def estimate_rows_needed(risks: Floats, step: int, regret_bound: float, n: int) -> int | None:
+def estimate_rows_needed(risks: Floats, step: int, regret_bound: float, n: int, gain_bound: float | None) -> int | None:
     """If `n` units cannot tell a subtree from the root, about how many would."""
     gain = _gain_over_root(risks, step)
     # The regret that was observed is no part of the width: more rows would not shrink it.
-    width = regret_bound - float(risks[step] - risks.min())
+    width = regret_bound - float(risks[step] - risks.min()) if gain_bound is None else gain - gain_bound
     if not 0 < gain <= width:
         return None
     # Widths shrink as one over the square root of n. The estimate is rough, so it is given to two digits.

@@ -34,7 +34,7 @@ def require_certifiable(task: Task, design: Design, request: Holdout, alternativ
         raise InputError(f"Hoeffding's rule does not cover importance weights. Use {option('method', 'tight')}.")
     if request.asks_rates and not (task.HAS_ERROR_RATES and counts_rows(design)):
         raise InputError(
-            "False-negative and false-positive rates are certified only for classes, on independent rows without "
+            "False-negative and false-positive rates are bounded only for classes, on independent rows without "
             f"importance weights. Set {option('max_risk')} instead." + _found_groups(design)
         )
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.data.provenance import Design
+from secateur.inference.gaffke import bin_sums
 from secateur.kernels.heldout import Ladder, Scored, find_rungs, loss_changes, row_losses
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.measure.tree import Tree
@@ -125,6 +126,27 @@ class UnitLosses:
         count = weights.sum() if self.frequencies else len(weights)
         return LossSums(changes.cumsum(axis=0).T, weights.sum(), squared.sum(), count, len(self.scored.leaves))
 
+    def _differences(self, step: int, against: int | None) -> Floats:
+        return self.losses(step) if against is None else self.losses(step) - self.losses(against)
+
+    def binned(self, step: int, against: int | None, centre: float, spread: float) -> Floats:
+        """The `bin_sums` of the units' terms under one subtree, less those under subtree `against`."""
+        differences = self._differences(step, against)
+        if self.frequencies:
+            return bin_sums(differences, self.weights, centre, spread)
+        return bin_sums(differences * self.weights, np.ones(len(differences)), centre, spread)
+
+    def tallies(self, step: int, against: int | None) -> list[Floats]:
+        """For each class, the distinct values of the same terms and their counts. A leaf gives at most one value."""
+        differences = self._differences(step, against)
+        members = (self.scored.values == actual for actual in range(len(self.scored.costs)))
+        return [_tally([np.stack([differences[own], self.weights[own]])]) for own in members]
+
+    def class_limits(self) -> Floats:
+        """[2, classes]: each class's rows, and the most that one of them can lose at any node."""
+        costs = self.scored.costs
+        return np.stack([np.bincount(self.scored.values.astype(np.int64), self.weights, len(costs)), costs.max(axis=1)])
+
     def mistakes(self, rates: ErrorRates) -> Floats:
         """[classes, subtrees + 1]: each class's false negatives or false positives, and last all its rows."""
         ladder = self.ladder._replace(prediction=rates.decisions.astype(np.float64))
@@ -170,6 +192,18 @@ class PathLosses:
         """As `UnitLosses.mistakes`."""
         return np.asarray(self._ask(methodcaller("mistakes", rates), total))
 
+    def binned(self, step: int, against: int | None, centre: float, spread: float) -> Floats:
+        """As `UnitLosses.binned`."""
+        return np.asarray(self._ask(methodcaller("binned", step, against, centre, spread), total))
+
+    def tallies(self, step: int, against: int | None) -> list[Floats]:
+        """As `UnitLosses.tallies`."""
+        return list(self._ask(methodcaller("tallies", step, against), partial(each, _tally)))
+
+    def class_limits(self) -> Floats:
+        """As `UnitLosses.class_limits`."""
+        return np.asarray(self._ask(methodcaller("class_limits"), _merge_limits))
+
     def capped_share(self, step: int) -> float:
         """The share of rows whose loss reaches the cap under one subtree."""
         capped, rows = self._ask(methodcaller("capped", step), total)
@@ -177,6 +211,17 @@ class PathLosses:
 
     def _ask(self, question: methodcaller, add: Callable[[list[Any]], Any]) -> Any:
         return self.parts.summarise(partial(_ask_folds, question, add), add)
+
+
+def _tally(pieces: list[Floats]) -> Floats:
+    """Pieces of [2, values] with their counts, as one in which the values are distinct and rising."""
+    values, counts = np.concatenate(pieces, axis=1)
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.stack([distinct, np.bincount(places, counts, len(distinct))])
+
+
+def _merge_limits(limits: list[Floats]) -> Floats:
+    return np.stack([total(limits)[0], limits[0][1]])
 
 
 def _ask_folds(question: methodcaller, add: Callable[[list[Any]], Any], folds: list[UnitLosses]) -> Any:

@@ -69,6 +69,13 @@ def held_rows(path: PruningPath, sample: Sample, notes: tuple[Note, ...] = ()) -
 
 
 def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:
+    """`validation_sample`, measured on the path's maximal tree."""
+    return held_rows(path, *validation_sample(path, data, design, used))
+
+
+def validation_sample(
+    path: PruningPath, data: Any, design: Design, used: Provenance
+) -> tuple[Sample, tuple[Note, ...]]:
     """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
     tree = path.maximal
     table = Table(data, tree.columns)
@@ -89,7 +96,7 @@ def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenan
             "cannot validate it. Use new rows."
         )
     distinct = replace(distinct, design=with_weights_of(design, sample.design))
-    return held_rows(path, distinct, of_validation_rows(notes + grouping))
+    return distinct, of_validation_rows(notes + grouping)
 
 
 def _reproduces_sums(tree: Tree, sample: Sample) -> bool:

@@ -59,16 +59,17 @@ class CrossValidation:
 class Holdout:
     """Choose on rows that take no part in growth, and certify the choice where the loss is bounded.
 
-    The rows are `data`, or else a random `share` of the table. `method` is "tight", "hoeffding", or "none" to choose
-    without a certificate. The chance of failure is divided among subtrees by `budget`: "grid" (the default for
-    "tight"), "uniform" (the default for "hoeffding"), "complexity", or a weight for each subtree. Hoeffding also
-    takes `allowances`, one for each subtree, which then fix the confidence.
+    The rows are `data`, or else a random `share` of the table. `method` is "tight" (Gaffke's bound), "bernstein"
+    (wider, with older proofs), "hoeffding", or "none" to choose without a certificate. The chance of failure is divided
+    among subtrees by `budget`: "training" (the default), "grid", "uniform" (the default for "hoeffding"),
+    "complexity", or a weight for each subtree. Hoeffding also takes `allowances`, one for each subtree, which then fix
+    the confidence.
 
-    `rule` is "min" for the subtree of least validation risk, or "near" as in `CrossValidation`.
-    A `tolerance` takes the smallest certified to be that close to the best on the path, and `max_risk`,
-    `max_false_negative` or `max_false_positive` the smallest certified to meet them all. `positive` names the
-    positive class, by default the task's.
-    `preselected` chooses by cross-validation within the training rows, and spends the whole budget on that tree.
+    `rule` is "min" for the subtree of least validation risk, or "near" as in `CrossValidation`. With a `tolerance` it
+    is the smallest certified to be that close to the best on the path. With `max_risk`, `max_false_negative` or
+    `max_false_positive` it is the smallest certified to meet them all; `positive` names the positive class, by default
+    the second of two. `preselected` chooses by cross-validation within the training rows, and spends the whole budget
+    on that tree.
 
     >>> select = Holdout(confidence=0.99, tolerance=0.02)
     """
@@ -89,9 +90,9 @@ class Holdout:
 
     def __post_init__(self) -> None:
         check_choice("rule", self.rule, ("min", "near"))
-        check_choice("method", self.method, ("tight", "hoeffding", "none"))
+        check_choice("method", self.method, ("tight", "bernstein", "hoeffding", "none"))
         if isinstance(self.budget, str):
-            check_choice("budget", self.budget, ("grid", "uniform", "complexity"))
+            check_choice("budget", self.budget, ("training", "grid", "uniform", "complexity"))
         elif self.budget is not None:
             object.__setattr__(self, "budget", _numbers("The budget", self.budget))
         if self.allowances is not None:
@@ -107,7 +108,7 @@ class Holdout:
                 raise InputError(f"{name} cannot be {value!r}. Give a rate or a mean loss, such as 0.05.")
         if self.allowances is not None and (self.method != "hoeffding" or self.budget is not None):
             raise InputError(f"allowances go with {option('method', 'hoeffding')}, in place of a budget.")
-        if self.preselected and self.method == "tight" and self.budget is not None:
+        if self.preselected and self.method in ("tight", "bernstein") and self.budget is not None:
             raise InputError("A tree chosen beforehand gets the whole budget. Drop the budget, or choose from a path.")
         if self.method == "none" and self.targets:
             raise InputError(

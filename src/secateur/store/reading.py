@@ -129,6 +129,7 @@ def _read_certificate(saved: Saved | None, fit: Fit) -> Certificate | None:
         [is_number(x) and x >= 0 for x in (*numbers, *(x for x in optional if x is not None))], "a bound is impossible"
     )
     require(0 < found.confidence <= 1 and _is_count(found.n) and found.n > 0, "its certificate is impossible")
+    require(found.gain_bound is None or is_number(found.gain_bound), "a bound is impossible")
     needed = found.rows_needed is None or (type(found.rows_needed) is int and found.rows_needed > 0)
     require(needed and _is_count(found.candidates), "a count is impossible")
     known = found.treatment in TREATMENTS and found.targets.keys() <= TARGET_NAMES.keys()
