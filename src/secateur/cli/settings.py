@@ -135,7 +135,7 @@ class Guarantee:
     confidence: float | None = None
     """The default is 0.95."""
     method: Literal["tight", "bernstein", "hoeffding", "none"] | None = None
-    """The default is tight (Gaffke's bound); bernstein is wider, with older proofs; none chooses without a certificate."""
+    """The default is tight (Gaffke's bound); bernstein is wider; none chooses without a certificate."""
     budget: Literal["training", "grid", "uniform", "complexity"] | None = None
     """How the chance of failure is divided among subtrees. The default is training, or uniform for hoeffding."""
     allowances: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None

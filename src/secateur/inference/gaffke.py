@@ -106,10 +106,8 @@ def _exact(values: Floats, counts: Floats, ceiling: float, eta: float) -> float:
     eta = min(eta, 0.5)
     span = ceiling - values[0]
     depths = (ceiling - values) / span
-    if len(values) == 2:
-        gap = float(special.betaincinv(counts[0], counts[1], eta))
-    else:
-        gap = _quantile(depths, counts, eta)
+    two_values = len(values) == 2
+    gap = float(special.betaincinv(counts[0], counts[1], eta)) if two_values else _quantile(depths, counts, eta)
     rounding = 8 * EPSILON * max(abs(ceiling), span)
     return float(np.fmin(ceiling - span * gap + rounding, ceiling))
 

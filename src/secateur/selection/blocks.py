@@ -23,7 +23,7 @@ class Blocks:
 
     @staticmethod
     def of(measured: Measured) -> "Blocks | None":
-        """The blocks, if there are priors and no class is too rare. Only the labels are looked at, as the proof needs."""
+        """The blocks, if there are priors and no class is too rare. The proof lets only the labels decide."""
         if not measured.has_priors or measured.n > MOST_ROWS:
             return None
         rows, largest = measured.losses.class_limits()

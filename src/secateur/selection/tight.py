@@ -12,8 +12,9 @@ from secateur.selection import bounds
 from secateur.selection.blocks import Blocks
 from secateur.selection.guarantees import DENOMINATOR_SHARE, Measured
 
-MOST_RIVALS = 16  # that get the tight bound, if each takes a pass over the rows
-MOST_COUNTED_RIVALS = 64  # the same for errors, which take none
+MOST_RIVALS = 64  # that get the tight bound
+FEWEST_RIVALS = 16  # that may, however many units there are
+RIVAL_UNITS = 100_000  # between those limits, the units that the passes for one regret may read in all
 LOOSE_SHARE = 0.1  # under priors, of a claim's chance of failure: the loose bound is then a separate event
 # A search for targets takes the tight margin to be at least this share of the loose one. After so many tries it takes
 # the share last seen instead. This steers the search only; what is stated is always worked out in full.
@@ -22,7 +23,7 @@ PATIENCE = 16
 
 
 class TightGuarantees:
-    """Each of `rates` error rates gets one part of a subtree's share. Risk gets another, and regret and gain half each."""
+    """Of a subtree's share, risk and each of the `rates` get one part, and regret and gain half a part each."""
 
     def __init__(self, measured: Measured, shares: Floats, confidence: float, rates: int) -> None:
         self._measured = measured
@@ -94,11 +95,12 @@ class TightGuarantees:
         counted = measured.kind == "errors"
         if counted:  # rivals with the same counts have the same bound
             order = order[np.append(True, np.diff(loose[order]) != 0)]
+        most = MOST_RIVALS if counted else int(np.clip(RIVAL_UNITS / measured.n, FEWEST_RIVALS, MOST_RIVALS))
         worst = 0.0
         for tried, rival in enumerate(order):
             if loose[rival] <= worst:
                 break
-            if tried == (MOST_COUNTED_RIVALS if counted else MOST_RIVALS):
+            if tried == most:
                 worst = loose[rival]  # which covers this rival and all that remain
                 break
             worst = max(worst, min(loose[rival], self._tight(step, rival, -others[rival], squares[rival], eta)))
