@@ -45,7 +45,9 @@ def test_each_wrong_turn_of_a_validator_names_the_right_one():
 
 def test_a_choice_among_some_subtrees_says_how_to_consider_all():
     table = LOANS.drop(columns="opened")
-    some, every = (sc.fit(table, sc.Classification("default"), select=sc.Holdout(budget=x)) for x in (None, "uniform"))
+    some, every = (
+        sc.fit(table, sc.Classification("default"), select=sc.Holdout(budget=x)) for x in ("grid", "uniform")
+    )
     assert "budget='uniform'" in str(some) and "candidates" not in str(every)
     assert every.table.heldout_loss[every.step] == pytest.approx(every.table.heldout_loss.min())
 

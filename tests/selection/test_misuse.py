@@ -207,13 +207,13 @@ def test_priors_need_every_class_among_the_validation_rows():
         sc.certify(path, frame[frame.y == "no"])
 
 
-def test_a_cap_is_never_derived_from_validation_rows():
+def test_a_cap_is_never_derived_from_the_rows_behind_the_bounds():
     population, training, _, frame = drawn("squared error, cap")
     fit = replace(population, task=sc.Regression("y")).fit(training, select="holdout")
     assert fit.certificate is None
     assert "no upper limit" in how_chosen(fit)
-    with pytest.raises(InputError, match="only from training rows"):
-        sc.certify(fit, frame, loss_cap="auto")
+    with pytest.warns(sc.SecateurWarning, match="derived from 80 of the new rows"):
+        assert sc.certify(fit, frame, loss_cap="auto").n == 320
     assert sc.certify(fit, frame, loss_cap=6).loss == "mean squared error capped at 6 a row"
 
 

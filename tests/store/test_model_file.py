@@ -97,6 +97,9 @@ def test_a_version_1_model_keeps_its_figures_and_can_be_saved_again(name, tmp_pa
     reason = old["selection"].pop("reason")
     assert old["selection"].items() <= new["selection"].items() and new["path"] == old["path"]
     assert reason in " ".join(str(sc.load(tmp_path / "new.json")).split())
+    if old["certificate"] is not None:
+        assert (old["certificate"].pop("method"), new["certificate"]["method"]) == ("tight", "bernstein")
+        assert new["certificate"]["gain_bound"] is None
     assert (old["certificate"] or {}).items() <= (new["certificate"] or {}).items()
     training, heldout = new["maximal"]["training"], new["maximal"]["heldout"]
     assert (training["sums"], training["lifetables"]) == (old["maximal"]["sums"], old["maximal"]["lifetables"])
