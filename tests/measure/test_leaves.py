@@ -11,22 +11,28 @@ from secateur.present.leaf_rules import SURROGATE_NOTE
 from tests.exporters.trees import TEXT, grow, predictors
 
 
+def column_of(clause):
+    return re.search(r"(?:^\(?| <= )([a-z]+) ", clause)[1]
+
+
 def holds(clause, frame):
     """What a printed clause says of each row, as a reader would take it."""
     clause = clause.removeprefix("(").removesuffix(")")
     if match := re.fullmatch(r"(\w+) is (not )?missing", clause):
         return frame[match[1]].isna() != bool(match[2])
     if clause.endswith(" or missing"):
-        name = re.search(r"[a-z]+", clause.split(" <= ")[-1])[0]
+        name = column_of(clause)
         return holds(clause.removesuffix(" or missing"), frame) | frame[name].isna()
+    if (match := re.fullmatch(r"(\w+) = (-?\d+)", clause)) and frame[match[1]].dtype.kind in "if":
+        return frame[match[1]].eq(int(match[2])).fillna(False)
     if match := re.fullmatch(r"(\w+) (?:= (.*)|in \{(.*)\})", clause):
         return frame[match[1]].astype(object).map(str).isin((match[2] or match[3]).split(", "))
-    low, name, sign, bound = re.fullmatch(r"(?:(.*) <= )?(\w+) (<|>=) (.*)", clause).groups()
+    low, name, sign, bound = re.fullmatch(r"(?:(.*) <= )?(\w+) (<=?|>=) (.*)", clause).groups()
     column = frame[name].dropna()
     read = (
         pd.Timestamp if column.dtype.kind == "M" else type(column.iloc[0]).fromisoformat if name == "clock" else float
     )
-    true = column < read(bound) if sign == "<" else column >= read(bound)
+    true = {"<": column.lt, "<=": column.le, ">=": column.ge}[sign](read(bound))
     return (true & (column >= read(low)) if low else true).reindex(frame.index, fill_value=False)
 
 
@@ -47,7 +53,7 @@ def test_each_printed_rule_picks_out_its_leaf(missing, seed):
     assert table["node"].tolist() == np.flatnonzero(tree.is_leaf).tolist()
     for node, rule, blanks in table[["node", "rule", "also_missing"]].to_numpy():
         clauses = rule.removesuffix(SURROGATE_NOTE).split(" and ")
-        names = [re.search(r"[a-z]+", clause.split(" <= ")[-1])[0] for clause in clauses]
+        names = [column_of(clause) for clause in clauses]
         assert len(set(names)) == len(names)
         clauses = [x + " or missing" * (name in blanks.split(", ")) for x, name in zip(clauses, names, strict=True)]
         meets = np.all([holds(clause, frame).to_numpy(bool) for clause in clauses], axis=0)

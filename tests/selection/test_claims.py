@@ -97,6 +97,7 @@ def test_training_rows_claim_nothing_that_no_proof_covers(law, design, options, 
     held = fitted(law, frame, growth=STUMP, select=HELD, **options).path.maximal
     assert held.leaves().interval.str.startswith("simultaneous 95% approximate").all()
     assert "approximate test" in held.text()
+    assert ("clustering within groups" in sc.report(held).methods) == (design == "groups")
 
 
 def test_surrogates_void_the_boxes_only_where_values_are_missing():
