@@ -216,6 +216,6 @@ def test_held_out_groups_give_the_same_leaves_and_splits_as_in_memory(client, la
     options = {"features": list(GRID), "groups": "group", "growth": sc.Growth(max_depth=2)}
     expected = sc.fit(old, LAWS[law][0], select=sc.Holdout(new, method="none"), **options).path.maximal
     select = sc.Holdout(dd.from_pandas(new, 3), method="none")
-    found = spreading.fit(dd.from_pandas(old, 3), LAWS[law][0], select=select, **options).path.maximal
+    found = spreading.fit(client, dd.from_pandas(old, 3), LAWS[law][0], select=select, **options).path.maximal
     assert expected.leaves().upper.notna().all() and np.array_equal(found.confirmed, expected.confirmed)
     pd.testing.assert_frame_equal(found.leaves(), expected.leaves())

@@ -1,5 +1,7 @@
 """Text is read on Dask as it is in memory, whichever partition a cell is in."""
 
+from dataclasses import replace
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -27,7 +29,8 @@ def test_a_fit_reads_text_as_it_does_in_memory(client):
     local = sc.fit(FRAME, sc.Regression("y"), select=None)
     assert [column.kind for column in fit.tree.schema] == ["number", "date", "category"]
     assert (fit.tree.columns, fit.notes) == (local.tree.columns, local.notes)
-    assert fit.tree.text() == local.tree.text()
+    # Dask does not rank its training rows, so only the fit in memory marks its splits.
+    assert replace(fit.tree, claims=None).text() == replace(local.tree, claims=None).text()
     assert sc.dask.predict(fit, spread).compute().tolist() == pytest.approx(local.tree.predict(FRAME))
 
 

@@ -81,10 +81,5 @@ def test_binned_cuts_are_disclosed():
 def test_groups_events_and_rows_left_out_are_stated():
     frame = {"x": range(60), "g": [*range(20)] * 3, "y": [None] * 3 + [0, 1, 1] * 19}
     paragraph = sc.report(sc.fit(frame, sc.Poisson("y"), ["x"], groups="g")).methods
-    says = [
-        "57 rows (20 groups, 38 events)",
-        "predictor (“x”)",
-        "Left out 3 rows with no target.",
-        "clustering within groups",
-    ]
-    check(paragraph, says, ["the first is"])
+    says = ["57 rows (20 groups, 38 events)", "predictor (“x”)", "Left out 3 rows with no target."]
+    check(paragraph, says, ["the first is", "Intervals"])  # twenty groups are too few for one
