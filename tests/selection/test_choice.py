@@ -73,11 +73,11 @@ def test_what_was_given_up_and_what_small_trees_keep():
     table = fit.table.set_index("leaves").heldout_loss
     gain = table[1] - table.min()
     assert table.idxmin() > fit.tree.n_leaves > 16
-    assert f"{table[fit.tree.n_leaves] / table.min() - 1:.1%} more loss than the best subtree" in words(fit)
+    assert f"{table[fit.tree.n_leaves] / table.min() - 1:.0%} more loss, and keeps" in words(fit)
     for size in (8, 16):
         leaves = fit.prune(max_leaves=size).tree.n_leaves
         assert f"{leaves} leaves keep {(table[1] - table[leaves]) / gain:.0%}" in words(fit)
-    assert "more loss than" not in words(fit.prune(max_leaves=8))
+    assert "more loss" not in words(fit.prune(max_leaves=8))
 
 
 def test_a_cap_does_not_hide_a_small_costly_segment():

@@ -12,17 +12,23 @@ from secateur.inference.arrays import Floats, Ints, broadcast, floats
 
 LEAF_PRICE = 12  # what a leaf must save on the training rows, in units of the root's mean loss
 SOFTNESS = 1.5  # times the square root of the rows: the difference in that saving which changes a share e-fold
+LEAST_RISK = 1e-6  # as a share of the root's, so that a perfect fit has a logarithm
 RESERVE = 0.2  # shared by size alone, in case the training rows mislead
 
 
-def subtree_shares(n_leaves: ArrayLike, risks: ArrayLike, n: float) -> Floats:
+def subtree_shares(n_leaves: ArrayLike, risks: ArrayLike, n: float, in_logs: bool = False) -> Floats:
     """Each subtree's share, from its leaves and its risk on `n` training rows. All are positive and they sum to 1.
+
+    A risk counts as a share of the root's or, `in_logs`, as the logarithm of that. A squared error or a deviance can
+    fall far below the root's, and what a further leaf saves then matters in proportion to what is left.
 
     >>> subtree_shares([8, 3, 1], [40, 55, 100], 400).round(5).tolist()
     [0.23273, 0.62061, 0.14666]
     """
     n_leaves, risks = floats(n_leaves), floats(risks)
     relative = risks / (risks[-1] or 1)
+    if in_logs:
+        relative = np.log(np.maximum(relative, LEAST_RISK))
     scores = (n * relative + LEAF_PRICE * n_leaves) / (SOFTNESS * np.sqrt(n))
     promising = special.softmax(-scores - np.log(n_leaves))
     small = 1 / n_leaves

@@ -45,9 +45,9 @@ def _off_path(why: str, leaves: int) -> str:
 
 
 def _gave_up(best: int, excess: float, kept: float) -> str:
-    more = f"{format_share(excess)} more" if excess else f"under {format_share(0.001)} more"
+    more = f"about {format_share(excess, 0)} more" if excess else "under 1% more"
     keeps = format_share(kept, 0) if kept < 1 else "nearly all"
-    return f"It has {more} loss than the best subtree, which has {count_leaves(best)}, and {keeps} of its gain."
+    return f"The best has {count_leaves(best)}; this one has {more} loss, and keeps {keeps} of its gain over no split."
 
 
 def _readable(sizes: tuple[int, ...], kept: tuple[float, ...]) -> str:

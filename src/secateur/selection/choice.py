@@ -77,7 +77,7 @@ def trade_offs(loss: Floats, n_leaves: Ints, step: int) -> tuple[Note, ...]:
 
     notes = []
     if step > best and loss[best] > 0:
-        excess = round(float(loss[step] / loss[best]) - 1, 3)
+        excess = round(float(loss[step] / loss[best]) - 1, 2)
         notes.append(Note("gave_up", best=int(n_leaves[best]), excess=excess, kept=kept(step)))
     if n_leaves[step] > max(READABLE_SIZES):
         small = sorted({int(np.argmax(n_leaves <= size)) for size in READABLE_SIZES} - {len(loss) - 1}, reverse=True)

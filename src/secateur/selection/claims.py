@@ -17,6 +17,7 @@ from secateur.measure.leaves import variance_or_worth
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
+from secateur.selection.guarantees import training_shares
 from secateur.selection.losses import Routed
 from secateur.selection.rows import DividedRows, HeldRows
 from secateur.tasks.evidence import NONZERO, Splits, Witnesses
@@ -109,8 +110,7 @@ def _path_shares(path: PruningPath, fixed: int | None) -> tuple[Floats, Floats]:
     """Each node's share as a leaf and as a split. The held-out rows have no part in either."""
     tree = path.maximal
     if fixed is None:
-        column = WEIGHT if tree.provenance.design.weight_kind == "frequency" else ROWS
-        by_subtree = shares.subtree_shares(path.n_leaves, path.risks, tree.require_sums()[1][0, column])
+        by_subtree = training_shares(path)
     else:
         by_subtree = np.zeros(len(path))
         by_subtree[fixed] = 1

@@ -119,7 +119,8 @@ def training_shares(path: PruningPath) -> Floats:
     tree = path.maximal
     counted = tree.provenance.design.weight_kind == "frequency"
     rows = tree.require_sums()[1][0, WEIGHT if counted else ROWS]
-    return subtree_shares(path.n_leaves, path.totals(np.asarray(tree.risk, np.float64)), max(rows, 1.0))
+    risks = path.totals(np.asarray(tree.risk, np.float64))
+    return subtree_shares(path.n_leaves, risks, max(rows, 1.0), in_logs=not tree.classes)
 
 
 def budget_shares(path: PruningPath, request: Holdout) -> Floats:
