@@ -2,6 +2,7 @@
 from . import dask as dask
 from .calculators.crossings import crossings as crossings
 from .calculators.explain import explain as explain
+from .calculators.impurity import impurity as impurity
 from .calculators.oracle import hoeffding_oracle as hoeffding_oracle
 from .calculators.threshold import threshold as threshold
 from .calculators.tree_file import read_tree as read_tree

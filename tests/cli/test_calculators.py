@@ -43,7 +43,7 @@ def test_json_and_formats(run, line, key, value):
     assert run(f"{line} --format latex")[1].startswith(r"\subsection*")
 
 
-@pytest.mark.parametrize("command", ["threshold", "crossings", "oracle"])
+@pytest.mark.parametrize("command", ["impurity", "threshold", "crossings", "oracle"])
 def test_the_manual_and_help_show_real_examples(run, command):
     line, output = re.search(rf"\$ secateur ({command} .*?)\n(.*?)```", MANUAL, re.DOTALL).groups()
     assert run(line) == (0, output, "")
@@ -103,7 +103,9 @@ def test_a_closed_pipe_is_quiet(line):
     assert done.stderr == b""
 
 
-@pytest.mark.parametrize("line", [THRESHOLD, "crossings 2:1 1:3", "--help", "oracle --help"])
+@pytest.mark.parametrize(
+    "line", [THRESHOLD, "impurity 3,1 1,3 --format latex", "crossings 2:1 1:3", "--help", "oracle --help"]
+)
 @pytest.mark.slow
 def test_no_heavy_library_loads(line):
     script = "import sys; from secateur.cli.app import main; assert main() == 0; print(*sys.modules)"

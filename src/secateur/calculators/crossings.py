@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from secateur.calculators.document import Block, Document, Heading, Line, Paragraph, Tabular, formula
-from secateur.data.exact import exact_fields, to_count, to_list, to_nonnegative
+from secateur.data.exact import exact_fields, to_count, to_list, to_nonnegative, to_terms
 from secateur.errors import InputError
 
 
@@ -36,14 +36,24 @@ class Crossings(Document):
     tied_only: dict[int, Fraction]
     never_optimal: tuple[int, ...]
     alphas: tuple[Fraction, ...] = field(repr=False)
+    names: tuple[str, ...] = field(repr=False)  # empty unless some entry was named
+    terms: tuple[tuple[Fraction, ...], ...] = field(repr=False)  # that each risk is the sum of
 
     def costs(self, alpha: object) -> tuple[Fraction, ...]:
-        """Every entry's cost at `alpha`."""
+        """Every entry's cost.
+
+        Args:
+            alpha: The penalty for each leaf.
+        """
         penalty = to_nonnegative(alpha, "alpha")
         return tuple(entry.cost(penalty) for entry in self.entries)
 
     def best(self, alpha: object) -> int:
-        """The index of the cheapest entry at `alpha`; in a tie, of the one with fewest leaves."""
+        """The index of the cheapest entry; in a tie, of the one with fewest leaves.
+
+        Args:
+            alpha: The penalty for each leaf.
+        """
         penalty = to_nonnegative(alpha, "alpha")
         return self.optimal[sum(crossing <= penalty for crossing in self.crossings)]
 
@@ -60,7 +70,7 @@ class Crossings(Document):
             start, end = intervals.get(index, (tie, tie))
             status = "optimal" if index in intervals else "never optimal" if tie is None else "tied only"
             entries.append(
-                {"leaves": entry.leaves, "status": status}
+                {"name": self.names[index] if self.names else None, "leaves": entry.leaves, "status": status}
                 | exact_fields(risk=entry.risk, alpha_from=start, alpha_to=end)
             )
         return {
@@ -89,33 +99,58 @@ class Crossings(Document):
             verdicts[index] = ("only ties, at ", formula("alpha = {}", alpha))
         for index, (start, end) in self._intervals().items():
             verdicts[index] = formula("alpha >= {}", start) if end is None else formula("{} <= alpha < {}", start, end)
-        yield Tabular(
-            ["leaves", "risk", "optimal"], [[*entry, verdicts[index]] for index, entry in enumerate(self.entries)]
-        )
+        rows: list[list[Line]] = [
+            [entry.leaves, self._risk(index), verdicts[index]] for index, entry in enumerate(self.entries)
+        ]
+        yield self._table(["leaves", "risk", "optimal"], rows)
         if self.crossings:
             yield Heading("Crossings")
-        path = (self.entries[index] for index in self.optimal)
-        for alpha, (larger, smaller) in zip(self.crossings, pairwise(path), strict=True):
+        for alpha, pair in zip(self.crossings, pairwise(self.optimal), strict=True):
+            larger, smaller = (self.entries[index] for index in pair)
+            ends = [self.names[index] for index in pair] if self.names else [f"{larger.leaves} leaves", smaller.leaves]
             working = formula("alpha = ({} - {}) / ({} - {})", smaller.risk, larger.risk, larger.leaves, smaller.leaves)
-            yield Paragraph(f"From {larger.leaves} leaves to {smaller.leaves}: ", working, " = ", alpha)
+            yield Paragraph(f"From {ends[0]} to {ends[1]}: ", working, " = ", alpha)
         if self.alphas:
             yield Heading("Costs")
             chosen = [(alpha, self.best(alpha)) for alpha in self.alphas]
-            rows: list[list[Line]] = [
+            rows = [
                 [entry.leaves, *((entry.cost(alpha), " best" if best == index else "") for alpha, best in chosen)]
                 for index, entry in enumerate(self.entries)
             ]
-            yield Tabular(["leaves", *(formula("alpha = {}", alpha) for alpha in self.alphas)], rows)
+            yield self._table(["leaves", *(formula("alpha = {}", alpha) for alpha in self.alphas)], rows)
+
+    def _risk(self, index: int) -> Line:
+        terms, risk = self.terms[index], self.entries[index].risk
+        return (formula(" + ".join(["{}"] * len(terms)), *terms), " = ", risk) if len(terms) > 1 else risk
+
+    def _table(self, header: list[Line], rows: list[list[Line]]) -> Tabular:
+        """A row for each entry, led by its name if it has one."""
+        if not self.names:
+            return Tabular(header, rows)
+        return Tabular(["tree", *header], [[name, *row] for name, row in zip(self.names, rows, strict=True)])
 
 
 def crossings(entries: Iterable[object], alphas: object = ()) -> Crossings:
-    """Find where trees given as (leaves, risk), or as {leaves: risk}, take over from each other as alpha rises.
+    """Find where some trees take over from each other as alpha rises.
 
-    >>> crossings([(3, 0.12), (2, 0.18), (1, 0.31)]).crossings
-    (Fraction(3, 50), Fraction(13, 100))
+    Args:
+        entries: The trees, as a list of `(leaves, risk)`, as `{leaves: risk}` or as `{name: (leaves, risk)}`. A risk
+            may be a sum: a list, or text such as "82+81".
+        alphas: Penalties at which to show every tree's cost. Some books call the penalty lambda.
+
+    Returns:
+        The cheapest tree at every alpha, exactly, and the working.
+
+    Examples:
+        >>> crossings([(3, 0.12), (2, 0.18), (1, 0.31)]).crossings
+        (Fraction(3, 50), Fraction(13, 100))
     """
-    given = list(entries.items()) if isinstance(entries, Mapping) else entries
-    trees = tuple(_read_entry(entry, number) for number, entry in enumerate(to_list(given, "entries"), 1))
+    given = [{key: value} for key, value in entries.items()] if isinstance(entries, Mapping) else entries
+    read = [_read_entry(entry, number) for number, entry in enumerate(to_list(given, "entries"), 1)]
+    trees = tuple(Entry(leaves, sum(terms, Fraction(0))) for _, leaves, terms in read)
+    names = tuple(name or f"tree {number}" for number, (name, _, _) in enumerate(read, 1))
+    if len(set(names)) < len(names):
+        raise InputError("Two entries have the same name. Name each once.")
     if not trees:
         raise InputError("There are no entries. Give at least one pair of leaves and risk.")
     if len(set(trees)) < len(trees):
@@ -144,14 +179,26 @@ def crossings(entries: Iterable[object], alphas: object = ()) -> Crossings:
         tied_only=tied,
         never_optimal=tuple(index for index in range(len(trees)) if index not in owners and index not in tied),
         alphas=tuple(to_nonnegative(alpha, "alpha") for alpha in to_list(alphas, "alphas")),
+        names=names if any(name for name, _, _ in read) else (),
+        terms=tuple(terms for _, _, terms in read),
     )
 
 
-def _read_entry(entry: object, number: int) -> Entry:
+def _read_entry(entry: object, number: int) -> tuple[str | None, int, tuple[Fraction, ...]]:
+    """An entry's name, its leaves and the terms of its risk."""
+    name = None
+    if isinstance(entry, Mapping) and len(entry) == 1:
+        ((key, value),) = entry.items()
+        named = isinstance(key, str) and isinstance(value, list | tuple)
+        name = key if named else None
+        entry = value if named else (key, value)
+        if not named and isinstance(value, list | tuple) and len(value) != key:
+            raise InputError(f"Entry {number} lists {len(value)} risks for {key} leaves. If that is a name, give text.")
     pair = to_list(entry, f"Entry {number}")
     if len(pair) != 2:
         raise InputError(f"Entry {number} is not a pair. Give its leaves and then its risk.")
-    return Entry(
-        to_count(pair[0], f"The leaf count of entry {number}, which comes before its risk,"),
-        to_nonnegative(pair[1], f"The risk of entry {number}"),
-    )
+    leaves = to_count(pair[0], f"The leaf count of entry {number}, which comes before its risk,")
+    terms = to_terms(pair[1], f"The risk of entry {number}")
+    if len(terms) > leaves:
+        raise InputError(f"Entry {number} adds up {len(terms)} risks, but its leaves number {leaves}. Correct one.")
+    return name, leaves, tuple(terms)

@@ -12,26 +12,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from secateur.calculators import latex
 from secateur.data.exact import format_exact, format_operand
 from secateur.errors import check_choice
 
-FORMATS = ("text", "markdown", "latex", "html")
+FORMATS = ("text", "markdown", "latex", "latex-document", "html")
 TEXT_WIDTH = 100
 
-_LATEX_ESCAPES = str.maketrans(
-    {sign: "\\" + sign for sign in "#$%&_{}"}
-    # Braces keep a bracket or star at the start of a row from being read as an argument of the row break.
-    | {sign: "{" + sign + "}" for sign in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
-_LATEX_WORDS = {"alpha": r"\alpha", "eps": r"\varepsilon", "*": r"\times", ">=": r"\ge", "<=": r"\le"}
+_LATEX_WORDS = {
+    "alpha": r"\alpha",
+    "eps": r"\varepsilon",
+    "*": r"\times",
+    ">=": r"\ge",
+    "<=": r"\le",
+    "log2": r"\log_2",
+    "ln": r"\ln",
+}
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&$~#]")
 _MARKDOWN_LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+](?:[ -]|$)))")
 
@@ -45,12 +41,12 @@ class Math:
 
 
 def formula(template: str, *values: Fraction | float) -> Math:
-    """A formula with a number for each `{}`; the words alpha and eps, `*`, `>=` and `<=` become symbols.
+    """A formula with a number for each `{}`; the words alpha, eps, log2 and ln, `*`, `>=` and `<=` become symbols.
 
     >>> formula("alpha = {}", Fraction(5, 3)).text
     'alpha = 5/3'
     """
-    typeset = re.sub(r"alpha|eps|\*|[<>]=", lambda word: _LATEX_WORDS[word[0]], template)
+    typeset = re.sub(r"alpha|eps|log2|ln|\*|[<>]=", lambda word: _LATEX_WORDS[word[0]], template)
     return Math(
         template.format(*(format_operand(value) for value in values)),
         typeset.format(*(format_operand(value, latex=True) for value in values)),
@@ -70,7 +66,7 @@ def _render_piece(piece: Piece, format: str) -> str:
     if format == "markdown":
         return _MARKDOWN_SIGNS.sub(r"\\\g<0>", text)
     if format == "latex":
-        return text.translate(_LATEX_ESCAPES)
+        return latex.escape(text)
     return html.escape(text) if format == "html" else text
 
 
@@ -95,7 +91,7 @@ class Heading:
         if format == "markdown":
             return f"{'#' * (self.level + 1)} {text}"
         if format == "latex":
-            return rf"\{'sub' * self.level}section*{{{text}}}"
+            return rf"\{'sub' * self.level}section*{{\raggedright {text}}}"
         if format == "html":
             return f"<h{self.level + 2}>{text}</h{self.level + 2}>"
         return f"{text}\n{('=' if self.level == 1 else '-') * _width(text)}"
@@ -114,7 +110,8 @@ class Paragraph:
             return _MARKDOWN_LIST_MARKER.sub(r"\1\\", text.lstrip())
         if format == "text":
             return textwrap.fill(text, TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
-        return f"<p>{text}</p>" if format == "html" else text
+        # A formula can break in few places, so a justified line would run into the margin.
+        return f"<p>{text}</p>" if format == "html" else rf"{{\raggedright {text}\par}}"
 
 
 @dataclass(frozen=True)
@@ -130,8 +127,7 @@ class Tabular:
         if format == "markdown":
             return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
         if format == "latex":
-            top, *body = (" & ".join(row) + r" \\" for row in (header, *rows))
-            return "\n".join([rf"\begin{{tabular}}{{{'l' * len(header)}}}", top, r"\hline", *body, r"\end{tabular}"])
+            return latex.table([header, *rows])
         if format == "html":
             body = [f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows]
             return "\n".join(["<table>", f"<tr><th>{'</th><th>'.join(header)}</th></tr>", *body, "</table>"])
@@ -157,17 +153,27 @@ class Document(ABC):
         """The result as values that JSON can hold."""
 
     def render(self, format: str = "text") -> str:
-        """The working as "text", "markdown", "latex" or "html"."""
+        """The working as text.
+
+        Args:
+            format: "text", "markdown", "latex", "latex-document" or "html".
+        """
         check_choice("format", format, FORMATS)
-        return "\n\n".join(block.render(format) for block in self.blocks())
+        markup = format.removesuffix("-document")
+        body = "\n\n".join(block.render(markup) for block in self.blocks())
+        return latex.finish(body, whole=format != markup) if markup == "latex" else body
 
     def to_markdown(self) -> str:
         """The working as Markdown with pipe tables."""
         return self.render("markdown")
 
-    def to_latex(self) -> str:
-        """The working as a LaTeX fragment that needs no package."""
-        return self.render("latex")
+    def to_latex(self, document: bool = False) -> str:
+        """The working as LaTeX for pdflatex.
+
+        Args:
+            document: Give a whole document, in place of a fragment that needs no package.
+        """
+        return self.render("latex-document" if document else "latex")
 
     def __str__(self) -> str:
         return self.render()

@@ -12,6 +12,7 @@ import numpy as np
 from secateur.calculators.crossings import Crossings
 from secateur.calculators.document import Block, Document, Heading, Line, Math, Paragraph, Piece, Tabular, formula
 from secateur.calculators.steps import COLLAPSED, KEPT, REMOVED, TIED_BELOW, Link, Links, Step, node_name, work_out
+from secateur.calculators.typed import Branches, read_nodes
 from secateur.checks import check_whole
 from secateur.data.exact import exact_fields, to_list, to_nonnegative
 from secateur.errors import InputError, either, option
@@ -32,54 +33,65 @@ def _working(link: Link) -> Math:
     return formula("g(t) = ({} - {}) / ({} - 1)", link.risk, link.branch_risk, link.leaves)
 
 
-def _numbers(**values: Any) -> dict[str, object]:
-    """JSON fields. A float has no exact form worth giving, so its `_exact` twin is null."""
-    exact = exact_fields(**{name: x if isinstance(x, Fraction) else None for name, x in values.items()})
-    return exact | {name: None if x is None else float(x) for name, x in values.items()}
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Document):
     """The working of a path. Print it, or use `to_markdown`, `to_latex` or `to_dict`."""
 
-    path: PruningPath
+    _full_path: PruningPath
     steps: tuple[Step, ...]
     local: tuple[Link, ...]  # the highest inner nodes of the maximal tree
     max_rows: int | None
     alphas: tuple[Fraction, ...]
     sized: Tree | None  # the best pruning of the size that was asked for
+    rootless: bool = False  # the root was given no risk, so the last subtree of `_full_path` is not real
+
+    @property
+    def path(self) -> PruningPath:
+        """The path that is worked out."""
+        if self.rootless:
+            raise InputError("The root has no risk, so the path has no end. Give it one, or use `to_dict`.")
+        return self._full_path
+
+    @property
+    def _length(self) -> int:
+        return len(self._full_path) - self.rootless
+
+    def _rows(self, chosen: int | None) -> list[int]:
+        return [step for step in rows_to_show(self._full_path, chosen, self.max_rows) if step < self._length]
 
     @property
     def unit(self) -> str:
         """What alpha and g are counted in."""
-        return alpha_unit(self.path.maximal)
+        return alpha_unit(self._full_path.maximal)
 
     @property
     def steps_omitted(self) -> int:
         """How many of the path's steps are not worked out here."""
-        return len(self.path) - bool(self.path.n_leaves[0] == self.path.maximal.n_leaves) - len(self.steps)
+        return self._length - bool(self._full_path.n_leaves[0] == self._full_path.maximal.n_leaves) - len(self.steps)
 
     @cached_property
     def _repeated(self) -> frozenset[str]:
-        return frozenset(name for name, times in Counter(self.path.maximal.structure.names or ()).items() if times > 1)
+        times = Counter(self._full_path.maximal.structure.names or ())
+        return frozenset(name for name in times if times[name] > 1)
 
     def _name(self, node: int) -> str:
-        return node_name(self.path.maximal, node, self._repeated)
+        return node_name(self._full_path.maximal, node, self._repeated)
 
     def _breakpoint(self, node: int) -> Any:
-        return self.path.alphas[self.path.first_step[node]]
+        return self._full_path.alphas[self._full_path.first_step[node]]
 
     def _costs(self, alpha: Fraction) -> tuple[int, Any]:
-        risks = self.path.risks
+        risks = self._full_path.risks
         penalty = alpha if risks.dtype == object else float(alpha)
-        return self.path.index(alpha=alpha), risks + self.path.n_leaves.astype(risks.dtype) * penalty
+        costs = risks + self._full_path.n_leaves.astype(risks.dtype) * penalty
+        return min(self._full_path.index(alpha=alpha), self._length - 1), costs[: self._length]
 
     def _sized_leaves(self, sized: Tree) -> tuple[list[int], Any]:
-        return sized.places_in(self.path.maximal)[sized.is_leaf].tolist(), sized.risk[sized.is_leaf].sum()
+        return sized.places_in(self._full_path.maximal)[sized.is_leaf].tolist(), sized.risk[sized.is_leaf].sum()
 
     def blocks(self) -> Iterator[Block]:
         """The definitions, each step, the path, and the costs and size asked for."""
-        tree = self.path.maximal
+        tree = self._full_path.maximal
         yield Heading(f"Weakest-link pruning of a tree with {count_leaves(tree.n_leaves)}", level=1)
         yield Paragraph(
             "A tree costs its risk plus alpha for each leaf. ", formula("R(t)"), " is the risk of node t as a leaf, ",
@@ -87,6 +99,10 @@ class Explanation(Document):
             "local threshold, ", formula("g(t) = (R(t) - R(T_t)) / (L - 1)"), ". Only the least g(t) of a step is a "
             f"breakpoint of the path. Both are in {self.unit}, and describe the training data, not new rows.",
         )  # fmt: skip
+        if self.rootless:
+            yield Paragraph("The root was given no risk, so its split is kept and only the branches below are pruned.")
+        if tree.structure.risk_name not in (None, "RSS"):
+            yield Paragraph("A node's risk is its number of rows times its impurity.")
         if tree.structure.widths is not None and tree.structure.widths.max() > 1:
             yield Paragraph("Summarised leaves are kept or removed together: a weaker link among them cannot be seen.")
         if tree.classes and tree.rules is None:
@@ -99,7 +115,7 @@ class Explanation(Document):
                 f"The working leaves out {count(self.steps_omitted, 'step')}. Raise "
                 f"{either('`max_steps`', '--steps')}, or begin at a smaller tree with {option('start')}."
             )
-        yield from self._path()
+        yield from self._subtrees()
         if self.local:
             yield Heading("Local thresholds and breakpoints")
             yield Paragraph(
@@ -108,7 +124,7 @@ class Explanation(Document):
             )
             rows = [[self._name(link.node), link.threshold, self._breakpoint(link.node)] for link in self.local]
             header: list[Line] = ["node", "local threshold", "leaves the path at"]
-            yield from _part(header, rows, int((~tree.is_leaf).sum()), "highest inner nodes")
+            yield from _part(header, rows, int((~tree.is_leaf).sum()) - self.rootless, "highest inner nodes")
         for alpha in self.alphas:
             yield from self._comparison(alpha)
         if self.sized is not None:
@@ -127,7 +143,7 @@ class Explanation(Document):
         yield from _part(header, rows, tree.n_nodes, "first nodes")
 
     def _step(self, step: Step) -> Iterator[Block]:
-        path = self.path
+        path = self._full_path
         number = step.number
         fated = list(zip(step.links, step.fates, strict=True))
         before = path.n_leaves[number - 1] if number else path.maximal.n_leaves
@@ -165,57 +181,65 @@ class Explanation(Document):
             ]
             yield from _part(["node", "was", "recomputed"], rows, step.changed, "last recomputed nodes")
 
-    def _path(self) -> Iterator[Block]:
-        path = self.path
+    def _subtrees(self) -> Iterator[Block]:
+        path = self._full_path
         rows: list[list[Line]] = []
-        for step in rows_to_show(path, None, self.max_rows):
-            ends = path.alphas[step : step + 2]
+        for step in self._rows(None):
+            ends = path.alphas[: self._length][step : step + 2]
             interval = formula("{} <= alpha < {}" if len(ends) == 2 else "alpha >= {}", *ends)
             rows.append([step, path.n_leaves[step], path.risks[step], interval])
-        yield from _part(["step", "leaves", "risk", "smallest cheapest tree for"], rows, len(path), SPREAD)
+        yield from _part(["step", "leaves", "risk", "smallest cheapest tree for"], rows, self._length, SPREAD)
+        if self.rootless:
+            last = self._length - 1
+            yield Paragraph(
+                "The root alone would take over once its risk plus alpha is no more than the cost of the "
+                "subtree listed. Every subtree above is on the whole tree's path if the root's risk is over ",
+                path.risks[last] + (int(path.n_leaves[last]) - 1) * path.alphas[last], ".",
+            )  # fmt: skip
 
     def _comparison(self, alpha: Fraction) -> Iterator[Block]:
-        path = self.path
+        path = self._full_path
         best, costs = self._costs(alpha)
         yield Heading(("Costs at ", formula("alpha = {}", alpha)))
         rows: list[list[Line]] = [
             [path.n_leaves[step], path.risks[step], (costs[step], " best" if step == best else "")]
-            for step in rows_to_show(path, best, self.max_rows)
+            for step in self._rows(best)
         ]
-        yield from _part(["leaves", "risk", "cost"], rows, len(path), SPREAD)
+        yield from _part(["leaves", "risk", "cost"], rows, self._length, SPREAD)
 
     def _link(self, link: Link) -> dict[str, object]:
-        figures = _numbers(risk=link.risk, branch_risk=link.branch_risk, threshold=link.threshold)
+        figures = exact_fields(risk=link.risk, branch_risk=link.branch_risk, threshold=link.threshold)
         return {"node": link.node, "name": self._name(link.node), "leaves": link.leaves, **figures}
 
     def to_dict(self) -> dict[str, object]:
         """The working for JSON, with the whole path. A typed tree's numbers are also fractions, as `<name>_exact`."""
-        path = self.path
+        path = self._full_path
         sized: dict[str, object] | None = None
         if self.sized is not None:
             nodes, risk = self._sized_leaves(self.sized)
             sized = {"leaves": self.sized.n_leaves, "on_path": not self.sized.remark, "nodes": nodes}
-            sized |= _numbers(risk=risk)
+            sized |= exact_fields(risk=risk)
         return {
             "unit": self.unit,
             "path": [
-                {"leaves": leaves} | _numbers(alpha=alpha, risk=risk)
+                {"leaves": leaves} | exact_fields(alpha=alpha, risk=risk)
                 for leaves, alpha, risk in zip(path.n_leaves.tolist(), path.alphas, path.risks, strict=True)
-            ],
+            ][: self._length],
+            "root_risk_given": not self.rootless,
             "steps": [
                 {
                     "step": step.number,
-                    **_numbers(alpha=path.alphas[step.number]),
+                    **exact_fields(alpha=path.alphas[step.number]),
                     "inner_nodes": step.inner_nodes,
                     "nodes": [self._link(x) | {"fate": fate} for x, fate in zip(step.links, step.fates, strict=True)],
-                    "recomputed": [self._link(new) | _numbers(was=old.threshold) for old, new in step.recomputed],
+                    "recomputed": [self._link(new) | exact_fields(was=old.threshold) for old, new in step.recomputed],
                 }
                 for step in self.steps
             ],
             "steps_omitted": self.steps_omitted,
-            "local_thresholds": [self._link(x) | _numbers(breakpoint=self._breakpoint(x.node)) for x in self.local],
+            "local_thresholds": [self._link(x) | exact_fields(breakpoint=self._breakpoint(x.node)) for x in self.local],
             "comparisons": [
-                _numbers(alpha=alpha) | {"best": best, "costs": [_numbers(cost=cost) for cost in costs]}
+                exact_fields(alpha=alpha) | {"best": best, "costs": [exact_fields(cost=cost) for cost in costs]}
                 for alpha, (best, costs) in zip(self.alphas, map(self._costs, self.alphas), strict=True)
             ],
             "best_of_size": sized,
@@ -241,14 +265,23 @@ def explain(
     alphas: object = (),
     leaves: int | None = None,
 ) -> Explanation | Crossings:
-    """The working of the pruning path of a path, a fit, a tree or its mapping; exact if the tree was typed.
+    """The working of a pruning path, step by step; exact if the tree was typed.
 
-    It shows `max_steps` steps and `max_rows` rows of each table (None for all), from the unpruned tree or from the
-    largest subtree with at most `start` leaves. `alphas` adds each subtree's cost at those penalties, and `leaves`
-    the best pruning of that size. A bare list from `read_tree` gives its own working.
+    Args:
+        model: A fit, a path, a tree, a mapping as `Tree.from_dict` takes, or what `read_tree` returns. If a typed
+            root has no risk, only the branches below it are pruned.
+        max_steps: The most steps to work out; None for all.
+        max_rows: The most rows in each table; None for all.
+        start: Begin at the largest subtree with at most this many leaves, and not at the unpruned tree.
+        alphas: Penalties at which to show each subtree's cost. Some books call the penalty lambda.
+        leaves: Also find the best pruning with exactly this many leaves, on the path or off it.
 
-    >>> explain({"risk": 9, "children": [1, 1, 0, 2]}).steps[0].links[0].threshold
-    Fraction(5, 3)
+    Returns:
+        The working. A bare list of trees from `read_tree` gives their crossings.
+
+    Examples:
+        >>> explain({"risk": 9, "children": [1, 1, 0, 2]}).steps[0].links[0].threshold
+        Fraction(5, 3)
     """
     penalties = tuple(to_nonnegative(alpha, "alpha") for alpha in to_list(alphas, "alphas"))
     limits = [(either("max_steps", "steps"), max_steps, 0), (either("max_rows", "rows"), max_rows, 1)]
@@ -259,7 +292,11 @@ def explain(
         if leaves is not None or start is not None:
             raise InputError(f"A bare list has no nodes to prune. Leave out {option('leaves')} and {option('start')}.")
         return replace(model, alphas=penalties or model.alphas)
-    model = Tree.from_dict(dict(model)) if isinstance(model, Mapping) else model
+    model = read_nodes(model) if isinstance(model, Mapping) else model
+    rootless = isinstance(model, Branches)
+    if rootless and leaves == 1:
+        raise InputError("The tree with one leaf is the root, which has no risk. Give it one.")
+    model = model.with_stand_in if rootless else model
     path = PruningPath.of(model) if isinstance(model, Tree) else getattr(model, "path", model)
     if not isinstance(path, PruningPath):
         raise InputError(
@@ -267,16 +304,16 @@ def explain(
             "Give a Tree, a PruningPath or a Fit; sc.read_tree reads a typed file."
         )
     sized = None if leaves is None else path.best_of_size(leaves)
-    tree, unpruned = path.maximal, Links.of(path, -1)
+    tree, unpruned = path.maximal, Links.of(path, -1, rootless)
     if start is not None and start < tree.n_leaves:
         first = path.index(max_leaves=start) + 1
-        before = Links.of(path, first - 1)
+        before = Links.of(path, first - 1, rootless)
     else:
         first, before = int(path.n_leaves[0] == tree.n_leaves), unpruned
     steps = []
-    for number in range(first, len(path))[:max_steps]:
-        after = Links.of(path, number)
+    for number in range(first, len(path) - rootless)[:max_steps]:
+        after = Links.of(path, number, rootless)
         steps.append(work_out(path, number, before, after, max_rows))
         before = after
     highest = np.sort(np.argsort(tree.depths[unpruned.nodes], kind="stable")[:max_rows])
-    return Explanation(path, tuple(steps), unpruned.at(highest), max_rows, penalties, sized)
+    return Explanation(path, tuple(steps), unpruned.at(highest), max_rows, penalties, sized, rootless)

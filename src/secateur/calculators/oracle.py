@@ -104,23 +104,17 @@ def hoeffding_oracle(
 ) -> Oracle:
     """Choose the tree of least risk + bound * sqrt(allowance / n), and work out the guarantee.
 
-    Parameters
-    ----------
-    risks
-        Each tree's mean loss. A tie goes to the later one, which on a path is the smaller tree.
-    n
-        The number of validation rows.
-    allowances
-        A positive number for each tree, or one for all. Text such as "ln 40" is accepted.
-    confidence
-        In place of `allowances`, the confidence to share equally among the trees; 0.95 if neither is given.
-    bound
-        The largest possible loss of one row.
+    Args:
+        risks: Each tree's mean loss. A tie goes to the later one, which on a path is the smaller tree.
+        n: The number of validation rows.
+        allowances: A positive number for each tree, or one for all. Text such as "ln 40" is accepted.
+        confidence: In place of `allowances`, the confidence to share equally among the trees; 0.95 if neither is
+            given.
+        bound: The largest possible loss of one row.
 
-    Examples
-    --------
-    >>> hoeffding_oracle([0.23, 0.21, 0.19], n=1000, allowances=["ln 40", 4.2, "ln 100"]).selected
-    2
+    Examples:
+        >>> hoeffding_oracle([0.23, 0.21, 0.19], n=1000, allowances=["ln 40", 4.2, "ln 100"]).selected
+        2
     """
     rows, limit = to_count(n, "n"), float(to_fraction(bound, "The loss bound"))
     if limit <= 0:

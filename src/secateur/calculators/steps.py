@@ -37,8 +37,8 @@ class Links(NamedTuple):
     thresholds: Numbers
 
     @staticmethod
-    def of(path: PruningPath, step: int) -> "Links":
-        """The links of `path[step]`, or of the maximal tree for step -1."""
+    def of(path: PruningPath, step: int, rootless: bool = False) -> "Links":
+        """The links of `path[step]`, or of the maximal tree for step -1. If `rootless`, the root's is left out."""
         tree = path.maximal
         inner = ~tree.is_leaf if step < 0 else path.first_step > step
         kept = np.flatnonzero(tree.structure.kept_by(inner))
@@ -53,7 +53,8 @@ class Links(NamedTuple):
         saved = own - below
         if saved.dtype != object:
             saved[np.abs(saved) <= NO_GAIN * own] = 0
-        return Links(kept[inner], own, below, sizes, saved / (sizes - 1).astype(saved.dtype))
+        columns = kept[inner], own, below, sizes, saved / (sizes - 1).astype(saved.dtype)
+        return Links(*(column[int(rootless) :] for column in columns))
 
     def at(self, places: Ints) -> tuple[Link, ...]:
         """The links at some places in these arrays."""

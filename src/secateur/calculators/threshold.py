@@ -7,10 +7,10 @@ from typing import Any
 
 from secateur.calculators.counts import CountedNode, count_nodes
 from secateur.calculators.document import Block, Document, Heading, Line, Paragraph, Piece, Tabular, formula
-from secateur.data.exact import exact_fields, format_exact, to_count, to_fraction, to_list, to_nonnegative
+from secateur.data.exact import exact_fields, format_exact, to_count, to_fraction, to_list, to_nonnegative, to_terms
 from secateur.errors import InputError, check_choice, option
 
-READINGS = {"count": "error counts", "rate": "error rates", "cost": "costs"}
+READINGS = {"count": "error counts", "rate": "error rates", "cost": "costs", "rss": "residual sums of squares"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,11 @@ class Threshold(Document):
     alphas: tuple[Fraction, ...] = field(repr=False)
 
     def at(self, alpha: object) -> Comparison:
-        """The cost of keeping and of collapsing the branch, at an alpha in `unit`."""
+        """The cost of keeping and of collapsing the branch.
+
+        Args:
+            alpha: The penalty for each leaf, in `unit`.
+        """
         return self._compare(to_nonnegative(alpha, "alpha"))
 
     def _compare(self, alpha: Fraction) -> Comparison:
@@ -153,7 +157,7 @@ class Threshold(Document):
             working = formula(start + "({} - {}) / ({} - 1)", self.leaf_risk, self.subtree_risk, self.leaves)
         yield Paragraph(working, " = ", self.alpha, f" {self.unit}")
         if self.n:
-            total = "cost units" if self.given_unit == "cost" else "errors"
+            total = {"cost": "cost units", "rss": "RSS"}.get(self.given_unit, "errors")
             yield Paragraph(f"As a total over the {self.n} rows that is ", self.alpha * self.n, f" {total} per leaf.")
 
 
@@ -174,34 +178,22 @@ def threshold(
 
     Describe the branch by its two risks, by their `difference`, or by `counts`.
 
-    Parameters
-    ----------
-    leaf_risk
-        R(t), the risk of the node as a leaf. Any number may be text such as "5/3" or "12%".
-    subtree_risk
-        R(T_t), or a list of the risks of the branch's leaves.
-    leaves
-        L, the branch's leaf count; not needed with a list.
-    difference
-        R(t) - R(T_t), in place of both.
-    counts
-        Each leaf's class counts: a mapping from class to count, or a list in the order of `classes`.
-    classes
-        The names of the classes, which lists need only for the sake of `costs`.
-    costs
-        `{(actual, predicted): cost}`, with `counts`. Other errors cost 1.
-    unit
-        What the given risks are: "count", "rate" or "cost". By default whole numbers are counts, other
-        numbers up to 1 are rates, and anything else is a cost.
-    n
-        The number of rows. Counts and costs are divided by it, so the result and `alphas` are rates.
-    alphas
-        Penalties at which to compare both costs.
+    Args:
+        leaf_risk: R(t), the risk of the node as a leaf. Any number may be text such as "5/3" or "12%".
+        subtree_risk: R(T_t), or a list of the risks of the branch's leaves.
+        leaves: L, the branch's leaf count; not needed with a list.
+        difference: R(t) - R(T_t), in place of both.
+        counts: Each leaf's class counts: a mapping from class to count, or a list in the order of `classes`.
+        classes: The names of the classes, which lists need only for the sake of `costs`.
+        costs: `{(actual, predicted): cost}`, with `counts`. Other errors cost 1.
+        unit: What the given risks are: "count", "rate", "cost" or "rss". By default whole numbers are counts, other
+            numbers up to 1 are rates, and anything else is a cost.
+        n: The number of rows. Counts and costs are divided by it, so the result and `alphas` are rates.
+        alphas: Penalties at which to compare both costs. Some books call the penalty lambda.
 
-    Examples
-    --------
-    >>> threshold(leaf_risk=9, subtree_risk=[1, 1, 0, 2]).alpha
-    Fraction(5, 3)
+    Examples:
+        >>> threshold(leaf_risk=9, subtree_risk=[1, 1, 0, 2]).alpha
+        Fraction(5, 3)
     """
     two_risks = leaf_risk is not None or subtree_risk is not None
     if two_risks + (difference is not None) + (counts is not None) != 1:
@@ -216,6 +208,8 @@ def threshold(
         nodes = count_nodes(counts, classes, costs)
         if unit == "rate":
             raise InputError(f"Class counts are not rates. For a rate, give {option('n')} and no {option('unit')}.")
+        if unit == "rss":
+            raise InputError(f"Class counts have no RSS. Leave out {option('unit')}.")
         risks, unit = [node.risk for node in nodes], "cost" if costs else unit or "count"
     elif difference is not None:
         risks = [to_fraction(difference, "The risk difference")]
@@ -223,7 +217,7 @@ def threshold(
         raise InputError("One risk is missing. Give both the leaf risk and the subtree risk.")
     else:
         risks = [to_nonnegative(leaf_risk, "The leaf risk")]
-        risks += [to_nonnegative(risk, "The subtree risk") for risk in to_list(subtree_risk, "subtree_risk")]
+        risks += [x for risk in to_list(subtree_risk, "subtree_risk") for x in to_terms(risk, "The subtree risk")]
         if len(risks) == 1:
             raise InputError("The list of the leaves' risks is empty. Give one risk for each leaf.")
     size = _leaf_count(leaves, len(risks) - 1 if nodes or len(risks) > 2 else None)
@@ -235,6 +229,8 @@ def threshold(
     below = sum(terms, Fraction(0))
     if unit == "cost":
         scale = "cost per row" if rows else "cost units"
+    elif unit == "rss":
+        scale = "MSE" if rows else "RSS"
     else:
         scale = "error rate" if rows or unit == "rate" else "errors"
     return Threshold(

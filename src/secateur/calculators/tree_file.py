@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from secateur.calculators.crossings import Crossings, crossings
+from secateur.calculators.typed import Branches, read_nodes
 from secateur.errors import InputError, either
 from secateur.formatting import count
 from secateur.measure.tree import Tree
@@ -22,10 +23,19 @@ _MODEL_MARK = re.compile(rb'"format"\s*:\s*"secateur"')
 _MARK_WITHIN = 4096
 
 
-def read_tree(path: str | os.PathLike[str], costs: object = None) -> Tree | Crossings:
-    """The tree in a YAML or JSON file, in the form that `Tree.from_dict` takes; `costs` replace the file's.
+def read_tree(
+    path: str | os.PathLike[str], costs: object = None, impurity: str | None = None
+) -> Tree | Branches | Crossings:
+    """Read a tree that was typed into a file.
 
-    A file that is a bare list of `[leaves, risk]` gives their `crossings`.
+    Args:
+        path: A YAML or JSON file, in the form that `Tree.from_dict` takes.
+        costs: `{(actual, predicted): cost}`, in place of the file's costs.
+        impurity: "error", "gini", "entropy" (in bits), "entropy_nats" or "rss", in place of the file's.
+
+    Returns:
+        The tree. If its root has no risk, its branches, which only `explain` takes. A file that is a bare list of
+        `[leaves, risk]` gives their `crossings`.
     """
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -41,9 +51,11 @@ def read_tree(path: str | os.PathLike[str], costs: object = None) -> Tree | Cros
         if not document:
             raise InputError("it is empty. Type the root's risk and children into it.")
         if not isinstance(document, list):
-            return Tree.from_dict(document, costs=costs)
-        if costs is not None:
-            raise InputError("it is a list of leaves and risks, to which costs do not apply. Leave them out.")
+            return read_nodes(document, costs, impurity=impurity)
+        if costs is not None or impurity is not None:
+            raise InputError(
+                "it is a list of leaves and risks, to which costs do not apply, nor an impurity. Leave them out."
+            )
         return crossings([_as_pair(entry, number) for number, entry in enumerate(document, 1)])
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from None
@@ -66,12 +78,13 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 def _as_pair(entry: object, number: int) -> object:
     if not isinstance(entry, dict):
         return entry
-    if entry.keys() != {"leaves", "risk"}:
+    if entry.keys() - {"name"} not in ({"leaves", "risk"}, {"leaves", "rss"}):
         raise InputError(
-            f"entry {number} of the list needs the keys leaves and risk, and no others. "
+            f"entry {number} of the list needs the keys leaves and risk, and no others but name. "
             "If the file is one tree, take away the list round its root."
         )
-    return entry["leaves"], entry["risk"]
+    pair = entry["leaves"], entry.get("risk", entry.get("rss"))
+    return {str(entry["name"]): pair} if entry.get("name") else pair
 
 
 def _parse(content: bytes) -> Any:

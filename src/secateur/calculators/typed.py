@@ -2,16 +2,18 @@
 
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from secateur.calculators.counts import CostTable, Counts, count_classes, name_classes
-from secateur.data.exact import format_exact, to_count, to_list, to_nonnegative
-from secateur.errors import InputError, suggestion
+from secateur.calculators.measures import Moments, Number, class_impurities
+from secateur.calculators.question import are_numbers, read_labels
+from secateur.data.exact import format_exact, to_count, to_fraction, to_list, to_nonnegative, to_terms
+from secateur.errors import InputError, check_choice, suggestion
 from secateur.formatting import whole
 from secateur.kernels.sums import FIRST_CLASS, ROWS, WEIGHT
 from secateur.measure.checks import MAX_TYPED_LEAVES, check_tree, is_unicode
@@ -23,41 +25,81 @@ from secateur.tree.structure import Structure
 MAX_NODES = 5_000_000
 MAX_COUNT = 10**12
 MAX_CELLS = 10_000_000  # nodes x classes
-KEYS = ("name", "risk", "counts", "children", "leaves")
-ROOT_KEYS = (*KEYS, "costs", "classes")
+KEYS = ("name", "risk", "rss", "counts", "values", "children", "leaves")
+ROOT_KEYS = (*KEYS, "costs", "classes", "impurity")
+# By each name that `impurity` takes: its measure, and what a risk is then called. Errors are the default for counts.
+IMPURITIES = {
+    "error": ("error", None),
+    "gini": ("gini", "total Gini"),
+    "entropy": ("entropy_bits", "total entropy (bits)"),
+    "entropy_bits": ("entropy_bits", "total entropy (bits)"),
+    "entropy_nats": ("entropy_nats", "total entropy (nats)"),
+    "rss": ("rss", "RSS"),
+}
 NUMBER_WORDS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
     *("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"),
 )
-_SENTENCE = re.compile(r"(\S+) lea(?:f|ves),? (?:totall?ing|with (?:a )?total risk(?: of)?) (.+?)(?: errors?)?\.?")
+_SENTENCE = re.compile(
+    r"(\S+) lea(?:f|ves),? (?:totall?ing|with (?:a )?total (?:risk|rss)(?: of)?) (.+?)(?: errors?)?\.?"
+)
 
 
-def tree_from_dict(root: Mapping[str, Any], costs: object = None, classes: object = None) -> Tree:
+@dataclass(frozen=True, repr=False)
+class Branches:
+    """A typed tree whose root has no risk. Only `explain` takes it, and prunes the branches below the root."""
+
+    with_stand_in: Tree  # the root's risk is made up, and is never shown
+
+    def __repr__(self) -> str:
+        return "A typed tree whose root has no risk. sc.explain prunes the branches below it."
+
+
+def tree_from_dict(
+    root: Mapping[str, Any], costs: object = None, classes: object = None, impurity: str | None = None
+) -> Tree:
     """A tree from nested mappings. Numbers are exact, and may be text such as "5/3" or "12%".
 
-    A node has a `risk` or class `counts`, and may have a `name` and `children`. A child is a node, a leaf's risk, or
-    a summary of several leaves: `{"leaves": 2, "risk": 0.2}` or "two leaves totalling 0.20". `costs` are
-    `{(actual, predicted): cost}` or `{actual: {predicted: cost}}`, and `classes` names counts that are given as
-    lists. Both may be keys of the root instead; an argument replaces the root's.
+    Args:
+        root: The top node. A node has a `risk` (or `rss`), class `counts` or raw `values`, and may have a `name` and
+            `children`. A child is a node, a leaf's risk, or a summary of several leaves: `{"leaves": 2, "risk": 0.2}`
+            or "two leaves totalling 0.20". The other arguments may be keys of the root; an argument replaces its key.
+        costs: `{(actual, predicted): cost}` or `{actual: {predicted: cost}}`. Other errors cost 1.
+        classes: The names of the classes, for counts that are given as lists.
+        impurity: The risk of counts or values: "error", "gini", "entropy" (in bits), "entropy_nats" or "rss". By
+            default it is errors for classes and RSS for numbers.
 
-    >>> tree_from_dict({"name": "A", "risk": 0.34, "children": "two leaves totalling 0.20"}).n_leaves
-    2
+    Examples:
+        >>> tree_from_dict({"name": "A", "risk": 0.34, "children": "two leaves totalling 0.20"}).n_leaves
+        2
     """
+    tree = read_nodes(root, costs, classes, impurity, root_needed=True)
+    assert isinstance(tree, Tree)
+    return tree
+
+
+def read_nodes(
+    root: Mapping[str, Any],
+    costs: object = None,
+    classes: object = None,
+    impurity: str | None = None,
+    root_needed: bool = False,
+) -> Tree | Branches:
+    """Like `tree_from_dict`, but the root may lack a risk."""
     if not isinstance(root, Mapping):
         raise InputError(f"A tree cannot be {reprlib.repr(root)}. Give its root as a mapping, with risk and children.")
     _check_size(root)
     classes = root.get("classes") if classes is None else classes
-    nodes = _Nodes(None if classes is None else _read_classes(to_list(classes, "classes")))
+    impurity = root.get("impurity") if impurity is None else impurity
+    if impurity is not None:
+        impurity = str(impurity).casefold()
+        check_choice("impurity", impurity, IMPURITIES)
+    nodes = _Nodes(None if classes is None else _read_classes(to_list(classes, "classes")), impurity)
     waiting: list[tuple[object, int]] = [(root, -1)]
     while waiting:
         children = nodes.add(*waiting.pop())
         waiting += [(child, len(nodes.parent) - 1) for child in reversed(children)]
-    tree = nodes.tree(root.get("costs") if costs is None else costs)
-    try:
-        check_tree(tree)
-    except InputError as error:
-        raise InputError(f"The tree cannot be used: {error}. Type its numbers as decimals.") from None
-    return tree
+    return nodes.tree(root.get("costs") if costs is None else costs, root_needed)
 
 
 def _children(node: object) -> Sequence[object]:
@@ -119,10 +161,12 @@ class _Nodes:
     """The nodes read so far, in preorder."""
 
     classes: list[str] | None
+    impurity: str | None  # a key of IMPURITIES, once the root or a node has settled it
     parent: list[int] = field(default_factory=list)
-    risks: list[Fraction | None] = field(default_factory=list)
+    risks: list[Number | None] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
     counts: dict[int, Counts] = field(default_factory=dict)
+    moments: dict[int, Moments] = field(default_factory=dict)
     widths: dict[int, int] = field(default_factory=dict)
 
     def error(self, node: int, problem: object) -> InputError:
@@ -155,12 +199,23 @@ class _Nodes:
                 if str(key).isdigit():
                     remedy = "If it is the end of a number, write that with a decimal point and no commas."
                 raise InputError(f"the key {reprlib.repr(key)} is unknown here. {remedy}")
-        if risk is not None and counts is not None:
-            raise InputError("there are both a risk and counts. Give one of them.")
+        sources = [key for key in ("risk", "rss", "counts", "values") if given.get(key) is not None]
+        if len(sources) > 1:
+            raise InputError(f"there are both {sources[0]} and {sources[1]}. Give one of them.")
+        if sources == ["rss"]:
+            self._expect_rss()
+            risk = given["rss"]
+        elif sources == ["values"]:
+            counts = self._read_values(node, to_list(given["values"], "values"))
+        if isinstance(risk, str) and "+" in risk:
+            risk = sum(to_terms(risk, "the risk"))
         self.risks.append(None if risk is None else to_nonnegative(risk, "the risk"))
         if counts is not None:
             if isinstance(counts, Mapping):
                 _read_classes(counts)
+            elif self.classes is None and self.impurity not in (None, "error") and not self.counts:
+                # An impurity is the same whichever class is which.
+                self.classes = _read_classes([f"class {x}" for x, _ in enumerate(to_list(counts, "counts"), 1)])
             self.counts[node] = count_classes(counts, self.classes)
             if sum(self.counts[node].values()) > MAX_COUNT:
                 raise InputError(f"the counts must add up to at most {whole(MAX_COUNT)}. Correct them.")
@@ -174,7 +229,24 @@ class _Nodes:
             self.widths[node] = to_count(leaves, "the number of leaves")
         return children
 
-    def tree(self, costs: object) -> Tree:
+    def _expect_rss(self) -> None:
+        if self.impurity not in (None, "rss"):
+            raise InputError(f"an RSS cannot be added to the tree's {self.impurity}. Use one kind of risk.")
+        self.impurity = "rss"
+
+    def _read_values(self, node: int, values: list[object]) -> Mapping[str, int] | None:
+        """Keep the moments of numbers, or return the counts of labels."""
+        if not values:
+            raise InputError("values is empty. List the node's rows.")
+        labels = read_labels(values)
+        of_classes = self.classes is not None or self.impurity not in (None, "rss")
+        if of_classes or not are_numbers(values, "give the root an impurity, such as gini, if they are classes"):
+            return Counter(labels)
+        self._expect_rss()
+        self.moments[node] = Moments.of(to_fraction(value, "a value") for value in values)
+        return None
+
+    def tree(self, costs: object, root_needed: bool) -> "Tree | Branches":
         """Check the nodes against each other, and join them."""
         parent, n = np.array(self.parent, np.int32), len(self.parent)
         inner = np.bincount(parent[1:], minlength=n) > 0
@@ -185,18 +257,58 @@ class _Nodes:
         for node in np.flatnonzero(np.bincount(parent[1:], widths[1:], n) == 1).tolist():
             raise self.error(node, "there is a single child. Give two or more, or none.")
         outcome = statistics = None
-        if self.counts:
+        measure, risk_name = IMPURITIES[self.impurity or "error"]
+        if self.counts and measure == "error":
             outcome, statistics = self._apply_costs(costs)
+        elif self.counts:
+            self._apply_impurity(measure, costs)
         elif costs is not None or self.classes is not None:
             raise InputError("Costs and classes apply only to class counts. Give counts, or leave them out.")
+        self._pool_values()
+        rootless = self.risks[0] is None and n > 1 and not root_needed
+        if rootless:
+            # No g(t) exceeds the sum of the risks, so with this much the root is collapsed last and alone.
+            self.risks[0] = (sum(filter(None, self.risks)) + 1) * (int(widths.sum()) + 1)
         for node in (node for node in range(n) if self.risks[node] is None):
-            raise self.error(node, "there is no risk. Give its risk as a leaf, or its class counts.")
+            raise self.error(node, "there is no risk. Give its risk as a leaf, or its class counts or values.")
         names = [self.names.get(node) or (f"node {node}" if node else "root") for node in range(n)]
         for node in self.widths.keys() - self.names.keys():
             names[node] = f"below {names[parent[node]]}"
-        risk = np.fromiter(self.risks, object, n)
-        structure = Structure(parent, names=tuple(names), widths=widths if self.widths else None)
-        return Tree(structure, risk, outcome, statistics)
+        risk = np.fromiter(self.risks, float if measure.startswith("entropy") and self.counts else object, n)
+        structure = Structure(parent, names=tuple(names), widths=widths if self.widths else None, risk_name=risk_name)
+        tree = Tree(structure, risk, outcome, statistics)
+        try:
+            check_tree(tree)
+        except InputError as error:
+            raise InputError(f"The tree cannot be used: {error}. Type its numbers as decimals.") from None
+        return Branches(tree) if rootless else tree
+
+    def _apply_impurity(self, measure: str, costs: object) -> None:
+        """Give each node with counts its rows times its impurity, so that the leaves' risks add up."""
+        if measure == "rss":
+            raise InputError("The tree has both classes and an RSS. Use one kind of risk.")
+        if costs is not None:
+            raise InputError("Costs apply only to errors. Leave out the costs or the impurity.")
+        self._add_up_counts()
+        for node, counts in self.counts.items():
+            self.risks[node] = sum(counts.values()) * class_impurities(counts.values())[measure]
+
+    def _pool_values(self) -> None:
+        """Give each node the RSS of its values, which are its children's if it lists none."""
+        below: dict[int, list[Moments | None]] = {}
+        for node in reversed(range(len(self.parent) if self.moments else 0)):
+            children = below.pop(node, [None])
+            if None not in children:
+                pooled = sum(filter(None, children), Moments())
+                if self.moments.setdefault(node, pooled) != pooled:
+                    raise self.error(node, "the values are not those of its children together. Correct them.")
+                if self.risks[node] not in (None, pooled.rss):
+                    raise self.error(
+                        node, f"the values below give an RSS of {format_exact(pooled.rss)}. Correct its own."
+                    )
+            if node in self.moments:
+                self.risks[node] = self.moments[node].rss
+            below.setdefault(self.parent[node], []).append(self.moments.get(node))
 
     def _apply_costs(self, costs: object) -> tuple[ClassOutcome, Statistics] | tuple[None, None]:
         """Work out the risk of each node with counts. If all have them, return them as a fitted tree holds them."""

@@ -5,6 +5,7 @@ import errno
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ COMMANDS = {
     "explain": "Show the working of a tree's pruning path, step by step.",
     "export": "Write a model as SQL, ONNX, Python, a leaf table, a picture or a report.",
     "import": "Make a model file from an rpart or a scikit-learn tree.",
+    "impurity": "Work out the Gini, entropy, error or RSS of a node or a split.",
     "threshold": "Work out the alpha at which one branch should be collapsed.",
     "crossings": "Find which of a list of trees is cheapest at each alpha.",
     "oracle": "Work out Hoeffding's choice among trees, and its guarantee.",
@@ -77,6 +79,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     running = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    if running == "impurity":
+        # Lists such as -1,2 and -,+ would be taken for flags. The parser's own setting would swallow real flags too.
+        arguments = [f" {word}" if re.match(r"-[\d.,]", word) else word for word in arguments]
     Audience.uses_command = True
     try:
         with warnings.catch_warnings():

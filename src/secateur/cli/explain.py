@@ -1,8 +1,9 @@
 """secateur explain"""
 
 from pathlib import Path
+from typing import Literal
 
-from secateur.cli.options import AsJson, Format, Values, parse_costs, print_document, split_numbers
+from secateur.cli.options import AsJson, Format, Penalties, Values, parse_costs, print_document, split_numbers
 from secateur.errors import InputError
 
 
@@ -10,12 +11,13 @@ def explain(
     file: Path,
     /,
     *,
-    alpha: Values = None,
+    alpha: Penalties = None,
     leaves: int | None = None,
     steps: int = 12,
     start: int | None = None,
     rows: int = 20,
     cost: Values = None,
+    impurity: Literal["error", "gini", "entropy", "entropy_nats", "rss"] | None = None,
     format: Format = "text",
     json: AsJson = False,
 ) -> None:
@@ -39,6 +41,8 @@ def explain(
         The most rows in each table.
     cost
         For a tree typed as class counts, ACTUAL:PREDICTED=COST in place of the file's costs.
+    impurity
+        For a tree typed as counts or values, what its risk is, in place of the file's. Entropy is in bits.
     """
     from secateur.calculators.explain import explain as work_out
     from secateur.calculators.tree_file import is_model_file, read_tree
@@ -47,6 +51,8 @@ def explain(
     saved = is_model_file(file)
     if saved and cost:
         raise InputError("A saved model's costs were fixed when it was fitted. Leave out --cost.")
-    model = load(file) if saved else read_tree(file, parse_costs(cost) or None)
+    if saved and impurity:
+        raise InputError("A saved model's risk was fixed when it was fitted. Leave out --impurity.")
+    model = load(file) if saved else read_tree(file, parse_costs(cost) or None, impurity)
     working = work_out(model, steps, max_rows=rows, start=start, alphas=split_numbers(alpha), leaves=leaves)
     print_document(working, format, json)

@@ -13,14 +13,19 @@ from secateur.calculators.document import Document
 from secateur.data.exact import to_nonnegative
 from secateur.errors import InputError
 
-Format = Annotated[Literal["text", "markdown", "latex"], Parameter(help="How to write the working.")]
+Format = Annotated[
+    Literal["text", "markdown", "latex", "latex-document"],
+    Parameter(help="How to write the working. latex is a fragment to paste, and latex-document compiles alone."),
+]
 AsJson = Annotated[bool, Parameter(help="Print the values as JSON instead.")]
 ModelFile = Annotated[str, Parameter(help="A model file.")]
 # An option that takes several values after one flag, or the flag several times. Brackets are ours to read.
 Values = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
+Penalties = Annotated[Values, Parameter(name=["--alpha", "--lambda"])]
 Rows = Parameter(name=["--n", "-n"])
 
 _ONE_NUMBER_WITH_COMMAS = re.compile(r"[+-]?(\d+,\d+|\d{1,3}(,\d{3})+(\.\d+)?)%?")
+_TWO_ENTRIES = re.compile(r"[:,+]\S+\s.*=")
 _BRACKETS = "[](){}"
 # A logarithm or a ratio is one number, though it may hold spaces.
 _SPACED = re.compile(r"(?<=\bln) | ?/ ?| (?:out )?of ", re.IGNORECASE)
@@ -78,6 +83,24 @@ def split_groups(values: Iterable[str]) -> list[list[str]]:
     bracketed = any(bracket in text for bracket in _BRACKETS)
     groups = re.split(r"[][(){}]", text) if bracketed else text.split()
     return [re.split(r"\s*[,:]\s*|\s+", group.strip(" ,;")) for group in groups if group.strip(" ,;")]
+
+
+def split_name(word: str) -> tuple[str | None, str]:
+    """The name in `NAME=...`, if there is one, and the rest. The name may itself hold an equals sign."""
+    name, _, rest = word.rpartition("=")
+    if name.endswith(("<", ">")):  # a label such as <=50K
+        return None, word
+    return name.strip() or None, rest.strip()
+
+
+def split_entries(words: list[str]) -> list[str]:
+    """The words, with any that holds several named entries in one pair of quotes taken apart."""
+    return [part for word in words for part in (word.split() if _TWO_ENTRIES.search(word) else [word])]
+
+
+def split_words(values: list[str] | None) -> list[str] | None:
+    """Names that were separated by spaces, or else by commas."""
+    return values[0].split(",") if values and len(values) == 1 else values
 
 
 def print_document(document: Document, format: Format, as_json: bool) -> None:

@@ -3,7 +3,18 @@
 from typing import Annotated, Literal
 
 from secateur.calculators.threshold import threshold as calculate
-from secateur.cli.options import AsJson, Format, Rows, Values, parse_costs, print_document, split_groups, split_numbers
+from secateur.cli.options import (
+    AsJson,
+    Format,
+    Penalties,
+    Rows,
+    Values,
+    parse_costs,
+    print_document,
+    split_groups,
+    split_numbers,
+    split_words,
+)
 from secateur.errors import InputError
 
 
@@ -13,14 +24,16 @@ def threshold(
     *,
     leaf_risk: str | None = None,
     subtree_risk: Values = None,
+    leaf_rss: str | None = None,
+    subtree_rss: Values = None,
     leaves: str | None = None,
     difference: str | None = None,
     counts: Values = None,
     classes: Values = None,
     cost: Values = None,
-    unit: Literal["count", "rate", "cost"] | None = None,
+    unit: Literal["count", "rate", "cost", "rss"] | None = None,
     n: Annotated[str | None, Rows] = None,
-    alpha: Values = None,
+    alpha: Penalties = None,
     format: Format = "text",
     json: AsJson = False,
 ) -> None:
@@ -31,11 +44,15 @@ def threshold(
     Parameters
     ----------
     numbers
-        R(t), R(T_t) and the number of leaves, in place of the next three options: 9 4 4.
+        R(t), R(T_t) and the number of leaves, in place of their options: 9 4 4.
     leaf_risk
         R(t), the risk of the node as a leaf. Numbers are exact: 9, 0.34, 5/3 or 12%.
     subtree_risk
         R(T_t), the risk of the branch; or the risk of each of its leaves.
+    leaf_rss
+        In place of --leaf-risk, where the risk is a residual sum of squares.
+    subtree_rss
+        In place of --subtree-risk, likewise.
     leaves
         The number of leaves in the branch, unless they are listed.
     difference
@@ -53,6 +70,12 @@ def threshold(
     alpha
         Penalties at which to compare the branch with the leaf.
     """
+    if leaf_rss or subtree_rss:
+        if leaf_risk or subtree_risk or unit not in (None, "rss"):
+            raise InputError("An RSS cannot be mixed with another risk. Give --leaf-rss and --subtree-rss alone.")
+        leaf_risk = leaf_rss
+        subtree_risk = subtree_rss
+        unit = "rss"
     if numbers:
         if len(numbers) != 3 or leaf_risk or subtree_risk or leaves:
             raise InputError(
@@ -66,7 +89,7 @@ def threshold(
         leaves,
         difference=difference,
         counts=split_groups(counts) if counts else None,
-        classes=classes[0].split(",") if classes and len(classes) == 1 else classes,
+        classes=split_words(classes),
         costs=parse_costs(cost),
         unit=unit,
         n=n,

@@ -19,6 +19,7 @@ LARGEST_SHOWN_DENOMINATOR = 10**12
 _DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]([+-]?\d+))?"
 _NUMBER = re.compile(rf"([+-]?{_DECIMAL})\s*(?:(%)|(?:/|(?:out\s+)?of)\s*({_DECIMAL}))?", re.ASCII)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+", re.ASCII)
+_PLUS = re.compile(r"(?<=[\d%. ])\+")  # not the sign of an exponent
 _REMEDY = "Write it like 9, 0.34, 5/3, 12% or 1e-3."
 
 
@@ -62,6 +63,21 @@ def to_nonnegative(value: object, what: str) -> Fraction:
     if number < 0:
         raise InputError(f"{what} is negative: {format_exact(number)}. Give 0 or more.")
     return number
+
+
+def is_number(value: object) -> bool:
+    """Whether a value is a number, or text that is written as one."""
+    if isinstance(value, str):
+        return bool(_NUMBER.fullmatch(value.strip().replace("−", "-")))
+    return isinstance(value, Decimal | numbers.Real) and not isinstance(value, bool)
+
+
+def to_terms(value: object, what: str) -> list[Fraction]:
+    """The terms of a risk that may be given as a sum: a list, or text such as "82 + 81"."""
+    terms = _PLUS.split(value) if isinstance(value, str) else to_list(value, what)
+    if not terms:
+        raise InputError(f"{what} is an empty list. Give a number.")
+    return [to_nonnegative(term, what) for term in terms]
 
 
 def to_count(value: object, what: str) -> int:
@@ -131,10 +147,10 @@ def _typeset(decimal: str, latex: bool) -> str:
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits.replace("inf", r"\infty")
 
 
-def exact_fields(**values: Fraction | None) -> dict[str, object]:
-    """JSON fields that give each value twice: `name` as a float and `name_exact` as a fraction in text."""
+def exact_fields(**values: Fraction | float | None) -> dict[str, object]:
+    """JSON fields that give each value twice: `name` as a float and, of a fraction, `name_exact` as text."""
     fields: dict[str, object] = {}
     for name, value in values.items():
         fields[name] = None if value is None else float(value)
-        fields[f"{name}_exact"] = None if value is None else str(value)
+        fields[f"{name}_exact"] = str(value) if isinstance(value, numbers.Rational) else None
     return fields

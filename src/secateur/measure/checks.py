@@ -60,6 +60,7 @@ def check_tree(tree: Tree) -> None:
         or (len(tree.structure.names) == n and all(isinstance(x, str) for x in tree.structure.names)),
         "its names do not fit",
     )
+    require(isinstance(tree.structure.risk_name, str | None), "the name of its risk is not text")
     widths = np.ones(n) if tree.structure.widths is None else tree.structure.widths
     require(widths.shape == (n,) and (widths >= 1).all() and widths[0] == 1, "its counts of leaves do not fit")
     require(tree.is_leaf | (widths == 1), "its counts of leaves do not fit")

@@ -1,7 +1,7 @@
 """The names that pictures, tables and pages all give to the parts of a fit."""
 
 from secateur.fitted import Fit
-from secateur.formatting import significant
+from secateur.formatting import plain, significant
 from secateur.measure.tree import Tree
 
 
@@ -12,12 +12,13 @@ def upper_first(text: str) -> str:
 
 def risk_unit(tree: Tree) -> str:
     """What a risk is counted in."""
-    return "risk" if tree.outcome is None else tree.outcome.wording.risk_unit
+    return plain(tree.structure.risk_name or "risk") if tree.outcome is None else tree.outcome.wording.risk_unit
 
 
 def alpha_unit(tree: Tree) -> str:
     """What an alpha is counted in."""
-    return f"{'units of risk' if tree.outcome is None else risk_unit(tree)} per leaf"
+    unnamed = tree.outcome is None and tree.structure.risk_name is None
+    return f"{'units of risk' if unnamed else risk_unit(tree)} per leaf"
 
 
 def loss_name(fit: Fit) -> str:

@@ -65,6 +65,7 @@ def _read_tree(saved: Saved) -> Tree:
         rules=rules,
         names=None if saved["names"] is None else tuple(saved["names"]),
         widths=read_array(saved["widths"], np.int64),
+        risk_name=saved.get("risk_name"),
     )
     tree = Tree(
         structure=structure,

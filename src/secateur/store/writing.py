@@ -56,6 +56,7 @@ def write_fit(fit: Fit) -> Saved:
             "rules": _fields(tree.rules),
             "names": tree.structure.names,
             "widths": tree.structure.widths,
+            "risk_name": tree.structure.risk_name,
             "risk": tree.risk,
             "exact": tree.risk.dtype == object,
             "outcome": tree.outcome and write_outcome(tree.outcome),

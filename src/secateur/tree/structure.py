@@ -23,6 +23,7 @@ class Structure(Frozen):
     names: tuple[str, ...] | None = None  # of a typed tree's nodes
     widths: Ints | None = None  # the leaves that each terminal node stands for, where a branch was summarised
     source: Ints | None = None  # if it was pruned from another tree, each node's number there
+    risk_name: str | None = None  # what a typed tree's risks were said to be, such as RSS
 
     @property
     def n_nodes(self) -> int:
@@ -95,6 +96,7 @@ class Structure(Frozen):
             rules=None if self.rules is None else self.rules.pruned(inner, kept),
             names=None if self.names is None else tuple(np.array(self.names, object)[kept]),
             widths=None if self.widths is None else self.widths[kept],
+            risk_name=self.risk_name,
             source=np.flatnonzero(kept) if self.source is None else self.source[kept],
         )
 
