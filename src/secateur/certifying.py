@@ -43,7 +43,8 @@ def certify(
     """Certify a tree on a frame of new rows.
 
     A `Tree`, or a `Fit`'s tree, is certified as it stands, and any targets are tested on it alone. From a path, such
-    as `fit.path` or `pruning_path(tree)`, a subtree is chosen as by `Holdout`, whose options this takes.
+    as `fit.path` or `pruning_path(tree)`, a subtree is chosen as by `Holdout`, whose options this takes. Targets on
+    error rates may then choose a cut too; a tree as it stands keeps the cut that it has.
 
     Groups, weights and row ids are read from the columns used in fitting, unless `groups`, `weights`,
     `weight_kind`, `weight_cap` or `row_id` say otherwise. An unbounded loss needs `bounds` or a `loss_cap`, here or in
@@ -202,7 +203,7 @@ def _path_through(fit: Fit) -> PruningPath:
     if own.n_leaves[0] == tree.n_leaves:
         return own
     # Its splits that gain nothing are gone from the first subtree, so it goes in front, at the same alpha.
-    return PruningPath(tree, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas))
+    return PruningPath(own.maximal, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas))
 
 
 def _redeclare(tree: Tree, declared: dict[str, Any]) -> Tree:

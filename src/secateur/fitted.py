@@ -112,7 +112,7 @@ class Fit:
     ) -> "Fit":
         """The same fit with another subtree, as in `path.at`, or the best with exactly `leaves` leaves.
 
-        The certificate is for one tree, so it is dropped unless that is the one asked for.
+        The certificate is for one tree, so it and any cut are dropped unless that is the one asked for.
         """
         if leaves is not None and (alpha, cp, max_leaves) != (None, None, None):
             raise InputError("Give exactly one of alpha, cp, max_leaves and leaves.")
@@ -127,6 +127,8 @@ class Fit:
         used = self.tree.provenance
         seen = (digest for digest in self.path.maximal.provenance.digests if digest not in used.digests)
         used = replace(used, digests=(*used.digests, *seen))
+        if self.tree.cut is not None:
+            tree = replace(tree, note=Note("cut_dropped", also=tree.note))
         return replace(self, tree=replace(tree, provenance=used), assessment=None)
 
     def summary(

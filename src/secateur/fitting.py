@@ -125,7 +125,7 @@ def check_settings(task: Task, growth: Growth | None, seed: int) -> Growth:
 
 def task_for(select: Select, task: Task) -> Task:
     """The task to fit. A target is a limit on one known loss, so the rows may not choose another."""
-    return task.for_targets() if isinstance(select, Holdout) and select.targets else task
+    return task.for_targets(select.moves_cut) if isinstance(select, Holdout) and select.targets else task
 
 
 def no_progress(stage: str, done: float) -> None:

@@ -47,6 +47,7 @@ def pruning_path(
             f"Expected a Tree, a PruningPath or a Fit, not {type(tree).__name__}. "
             "Import another library's model with sc.from_sklearn or sc.from_rpart."
         )
+    maximal = maximal.with_cut(None)
     if not isinstance(task, Task | None):
         raise InputError(f"The task cannot be a {type(task).__name__}. Give one such as sc.Classification(target).")
     if data is not None:

@@ -65,6 +65,10 @@ class Population:
     def risks(self, path):
         return np.average(loss_matrix(path, self.frame), axis=0, weights=self.masses)
 
+    def risk(self, tree):
+        """The true risk of one tree, as it predicts."""
+        return self.risks(sc.PruningPath(tree, 1 * ~tree.is_leaf, np.zeros(1 + (tree.n_nodes > 1))))[0]
+
     def error_rates(self, tree, positive):
         """The true false-negative and false-positive rates."""
         actual, predicted = (self.frame[self.task.target] == positive).to_numpy(), tree.predict(self.frame) == positive
@@ -145,18 +149,18 @@ def simulate(population, requests, draws, n, seed=0, fits=1, training=1500):
             for name, options in requests.items():
                 options = options(fit.path) if callable(options) else options
                 found = sc.certify(fit if options.get("preselected") else fit.path, frame, **options)
+                risk = risks[found.step] if found.cut is None else population.risk(found.tree)
                 wrong = {
-                    "risk": risks[found.step] > found.risk_bound,
-                    "regret": risks[found.step] - risks.min() > found.regret_bound + 1e-12,
+                    "risk": risk > found.risk_bound,
+                    "regret": risk - risks.min() > found.regret_bound + 1e-12,
                     "gain": found.gain_bound is not None and risks[-1] - risks[found.step] < found.gain_bound - 1e-12,
                     "rates": False,
                 }
                 if found.positive is not None:
-                    if found.step not in rates:
-                        rates[found.step] = population.error_rates(found.tree, found.positive)
-                    claims = zip(
-                        rates[found.step], (found.false_negative_bound, found.false_positive_bound), strict=True
-                    )
+                    rule = (found.step, found.cut)
+                    if rule not in rates:
+                        rates[rule] = population.error_rates(found.tree, found.positive)
+                    claims = zip(rates[rule], (found.false_negative_bound, found.false_positive_bound), strict=True)
                     wrong["rates"] = any(bound is not None and rate > bound for rate, bound in claims)
                 informative = found.certified and found.risk_bound < found.loss_bound
                 records.append({"request": name, **wrong, "any": any(wrong.values()), "certified": informative})

@@ -155,9 +155,9 @@ class Guarantee:
     max_risk: float | None = None
     """Choose the smallest tree whose risk is certified to be at most this."""
     max_false_negative: float | None = None
-    """The same, for the false-negative rate."""
+    """The same, for the false-negative rate (1 - sensitivity). It also moves the cut on the probabilities."""
     max_false_positive: float | None = None
-    """The same, for the false-positive rate."""
+    """The same, for the false-positive rate (1 - specificity)."""
     positive: str | None = None
     (
         "The class that error rates are about; in fit, also shares, monotone directions and exported probabilities. "

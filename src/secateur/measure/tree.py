@@ -21,7 +21,7 @@ from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
-from secateur.tasks.base import Outcome
+from secateur.tasks.base import Cut, Outcome
 from secateur.tasks.lifetables import Lifetables
 from secateur.tree.rules import Routing, Rules
 from secateur.tree.structure import Structure
@@ -80,8 +80,22 @@ class Tree(Frozen):
 
     @property
     def remark(self) -> str:
-        """Any note on the tree, such as that it is off the path, in words."""
-        return str(self.note or "")
+        """Any note on the tree, such as that it is off the path, and any cut, in words."""
+        return " ".join(str(note) for note in (self.note, self.cut_note) if note)
+
+    @property
+    def cut(self) -> Cut | None:
+        """The cut on the leaves' probabilities that was chosen for this very tree. Its subtrees do not have it."""
+        return None if self.outcome is None else self.outcome.cut
+
+    @property
+    def cut_note(self) -> Note | None:
+        """How the tree predicts, if it has a cut."""
+        return self.cut and Note("cut", label=self.classes[self.cut.positive], threshold=self.cut.threshold)
+
+    def with_cut(self, cut: Cut | None) -> "Tree":
+        """The tree that predicts by another cut, or by least expected cost."""
+        return self if cut == self.cut else replace(self, outcome=self.require_sums()[0].with_cut(cut))
 
     @property
     def sums(self) -> Floats | None:
@@ -196,6 +210,8 @@ class Tree(Frozen):
     def pruned(self, inner: Flags) -> "Tree":
         """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one."""
         structure = self.structure.pruned(inner)
+        if self.cut is not None and structure.n_nodes < self.n_nodes:
+            return self.with_cut(None).pruned(inner)
         kept = self.structure.kept_by(np.asarray(inner))
         training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
         return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, note=None)

@@ -1,5 +1,6 @@
 """A certificate in words, and as JSON-ready values."""
 
+import math
 from typing import Any
 
 from secateur.formatting import (
@@ -47,7 +48,8 @@ def assumptions(found: Certificate) -> list[str]:
 
 def sentences(found: Certificate) -> list[str]:
     """The guarantee in plain words, without its assumptions."""
-    return [*_verdict(found), *_claims(found), *_cautions(found)]
+    shortage = [] if found.shortage is None else [str(found.shortage)]
+    return [*shortage, *_verdict(found), *_rule(found), *_claims(found), *_cautions(found)]
 
 
 def target_phrase(found: Certificate, name: str) -> str:
@@ -63,11 +65,33 @@ def _verdict(found: Certificate) -> list[str]:
         return [f"Certified to have {wanted}."]
     reached = " and ".join(map(round_up, found.reached.values()))
     best = "bound reached is" if len(found.reached) == 1 else "bounds reached together are"
+    if found.cut is not None:
+        return [f"Not certified: no rule tested could be shown to have {wanted}; this one reached {reached}."]
     alone = found.candidates == 1
     subject = "this tree could not" if alone else "no subtree tested could"
     verdict = f"Not certified: {subject} be shown to have {wanted}; the best {best} {reached}."
     untried = alone and len(found.risk_bounds) > 1
     return [verdict, "No other subtree was tried: for that, certify the path."] if untried else [verdict]
+
+
+def _rule(found: Certificate) -> list[str]:
+    """A tree's cut, and its sensitivity and specificity."""
+    if found.cut is None:
+        return []
+    said = [str(found.tree.cut_note)]
+    label = repr(found.positive)
+    rates = (
+        (f"sensitivity (the share of {label} that it finds)", found.sensitivity),
+        ("specificity (the share of the rest that it clears)", found.specificity),
+    )
+    seen = [f"its {name} was {format_share(rate)}" for name, rate in rates if rate is not None]
+    said.append(f"On the held-out {found.units}, {' and '.join(seen)}.")
+    return said
+
+
+def _least_share(bound: float) -> str:
+    """One less a bound, rounded down."""
+    return format_share(math.floor(round(1000 * (1 - bound), 9)) / 1000)
 
 
 def _claims(found: Certificate) -> list[str]:
@@ -78,12 +102,15 @@ def _claims(found: Certificate) -> list[str]:
         f"{found.loss}{basis} is at most {round_up(found.risk_bound)} (it was {format_number(found.validation_risk)} "
         f"on {count(found.n, f'held-out {found.units[:-1]}')})"
     )
-    if (subtrees := len(found.validation_risks)) > 1:
+    if (subtrees := len(found.validation_risks)) > 1 and found.cut is None:
         claim += f", and is within {round_up(found.regret_bound)} of the best of the {whole(subtrees)} subtrees"
         claim += " on the path"
     rates = [
-        f"its false-{name} rate is at most {round_up(bound)}"
-        for name, bound in (("negative", found.false_negative_bound), ("positive", found.false_positive_bound))
+        f"its false-{name} rate is at most {round_up(bound)} (a {opposite} of at least {_least_share(bound)})"
+        for name, opposite, bound in (
+            ("negative", "sensitivity", found.false_negative_bound),
+            ("positive", "specificity", found.false_positive_bound),
+        )
         if bound is not None
     ]
     also = f"Under the same guarantee, with {found.positive!r} as the positive class, {' and '.join(rates)}."
@@ -114,7 +141,7 @@ def _cautions(found: Certificate) -> list[str]:
             f"{format_number(found.gain_over_root, 3)}; that would take about {whole(found.rows_needed)} held-out "
             f"{found.units}."
         )
-    elif found.tree.n_leaves > 1 and found.gain_over_root <= 0:
+    elif found.tree.n_leaves > 1 and found.cut is None and found.gain_over_root <= 0:
         said.append(f"On these {found.units} the tree did no better than the root.")
     elif found.tree.n_leaves == 1 and found.certified and len(found.targets) == 1 and found.positive is not None:
         said.append("A tree that always gives one answer meets such a target; pair it with a second one.")
@@ -128,6 +155,7 @@ def certificate_facts(found: Certificate) -> dict[str, Any]:
         *("n", "units", "loss"),
         *("loss_bound", "method", "inequality", "treatment", "capped_share", "targets", "positive"),
         *("false_negative_bound", "false_positive_bound", "rows_needed", "assumptions"),
+        *("cut", "sensitivity", "specificity"),
     )
     facts = {name: getattr(found, name) for name in names} | {"targets": dict(found.targets)}
     return {"leaves": found.tree.n_leaves, **facts, "statement": " ".join(sentences(found))}

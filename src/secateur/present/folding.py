@@ -11,7 +11,7 @@ MAX_DEPTH = 30  # that a page can nest
 
 def cut_at(tree: Tree, depth: int) -> Tree:
     """The tree down to a depth."""
-    return tree.pruned(~tree.is_leaf & (tree.depths < depth))
+    return tree.pruned(~tree.is_leaf & (tree.depths < depth)).with_cut(tree.cut)
 
 
 def fold(tree: Tree, most: float, *, counting_inner: bool = False) -> Tree:

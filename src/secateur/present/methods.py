@@ -11,7 +11,7 @@ from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.present.certificate import target_phrase
-from secateur.present.summary import candidates
+from secateur.present.summary import candidates, cut_choice
 from secateur.present.view import view_of
 from secateur.present.wording import risk_unit, was_selected
 from secateur.selection.choice import NEAR_GAIN, NEAR_LOSS, SIGNAL_ERRORS
@@ -53,6 +53,7 @@ def methods(fit: Fit) -> str:
         said.append(f"The finite-sample statement uses {assessment.inequality}.")
         said += [*assessment.sentences(), "These bounds rest on assumptions.", *assessment.assumptions]
     else:
+        said += [str(fit.tree.cut_note)] if fit.tree.cut else []
         said.append("No finite-sample guarantee is claimed.")
     said += _intervals(fit.tree)
     if fit.seed is not None and fit.selection is not None:
@@ -142,6 +143,8 @@ def _holdout_rule(fit: Fit, rule: str) -> str:
         return "as the one with the least Hoeffding upper bound on its risk"
     if assessment is None:
         return "against declared targets" if rule == "targets" else "by least held-out loss"
+    if fit.tree.cut is not None:
+        return f"together with its cut, {cut_choice(fit)}"
     if rule != "targets":
         return f"by least held-out loss{candidates(fit)}"
     targets = listed([target_phrase(assessment, name) for name in assessment.targets])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from secateur.errors import either, option
-from secateur.formatting import count, count_leaves, format_share, listed, plain
+from secateur.formatting import count, count_leaves, format_share, listed, plain, significant
 from secateur.notes import Note
 from secateur.present.reading_notes import READING_WORDS
 
@@ -38,6 +38,18 @@ def _unbounded(settings: tuple[str, ...]) -> str:
     examples = {"bounds": either("bounds=(low, high)", "--bounds LOW HIGH"), "loss_cap": option("loss_cap", "auto")}
     remedies = " or ".join(examples.get(name) or option(name) for name in settings)
     return f"the loss has no upper limit; for a certificate, declare {remedies}"
+
+
+def _few_events(positive: bool, label: object, target: float, rows: int, least: int, needed: int, total: int) -> str:
+    rate = "sensitivity" if positive else "specificity"
+    which = f"of {label!r}" if positive else f"other than {label!r}"
+    shared = f", and {needed:,} beside the other bounds here" if needed > least else ""
+    in_all = f" That is about {total:,} held-out rows in all." if total else ""
+    return (
+        f"Too few held-out cases {which} to certify a {rate} of {significant(100 * (1 - target))}%, whatever the tree: "
+        f"there are {rows:,}, and even a rule that gets every one right needs {least:,}{shared}.{in_all} "
+        "Hold out more rows, or loosen the target."
+    )
 
 
 def _off_path(why: str, leaves: int) -> str:
@@ -143,6 +155,16 @@ WORDS: dict[str, Callable[..., str]] = {
     "priors_with_groups": lambda: (
         "no certificate covers priors with groups or importance weights; use costs in place of the priors"
     ),
+    # Targets on error rates
+    "cut": lambda label, threshold: (
+        f"The cut is {significant(threshold, 15)}: a leaf predicts {label!r} exactly when its probability of that class is "
+        f"at least {significant(100 * threshold, 13)}%."
+    ),
+    "cut_dropped": lambda also: (
+        f"{also or ''} The cut was chosen for another tree, so this one predicts without it.".strip()
+    ),
+    "few_events": _few_events,
+    "zero_rate": lambda: "No number of held-out rows can certify an error rate of 0. Set a target above 0.",
     # Subtrees off the path
     "size_skipped": lambda leaves, larger, smaller: _off_path(
         f"which goes from {larger:,} leaves to {smaller:,}", leaves

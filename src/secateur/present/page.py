@@ -103,6 +103,8 @@ def _thinned(stops: Stops) -> str:
     total = len(stops.fit.path)
     if shown == total:
         return ""
+    if stops.fit.tree.cut is not None:
+        return "The cut belongs to this tree alone, so no other is shown. The path's losses are those without a cut."
     return (
         f"To keep this file small, the slider and the pruning table hold {shown} of the {whole(total)} subtrees, "
         "spread over their sizes; the chart has about 400 at most. The model file and "

@@ -27,13 +27,16 @@ class At:
 class Stops:
     """Subtrees from the smallest up, with the fit's tree among them, drawn to at most `max_leaves` ends.
 
-    A path is thinned to `most` subtrees, unless that would spare less than half of it.
+    A path is thinned to `most` subtrees, unless that would spare less than half of it. A tree with a cut is the only
+    stop, since the drawing's labels would be wrong for any other.
     """
 
     def __init__(self, fit: Fit, most: int, max_leaves: int) -> None:
         path, maximal, step = fit.path, fit.path.maximal, fit.step
         self.fit = fit
         self.steps: list[int | None] = [*reversed(rows_to_show(path, step, None if len(path) <= 2 * most else most))]
+        if fit.tree.cut is not None:
+            self.steps = [] if step is None else [step]
         sizes = [int(path.n_leaves[each]) for each in self.steps if each is not None]
         self.home = int(np.searchsorted(sizes, fit.tree.n_leaves))
         if step is None:
@@ -42,7 +45,8 @@ class Stops:
         self.sizes = sizes
         self._own = np.zeros(maximal.n_nodes, bool)
         self._own[fit.tree.places_in(maximal)[~fit.tree.is_leaf]] = True
-        self.diagram = Diagram(replace(maximal.pruned(self._drawn(max_leaves)), provenance=fit.tree.provenance))
+        drawing = maximal.pruned(self._drawn(max_leaves)).with_cut(fit.tree.cut)
+        self.diagram = Diagram(replace(drawing, provenance=fit.tree.provenance))
         drawn = self.diagram.tree
         places = drawn.places_in(maximal)
         # By stop and node of the drawing: whether it has children, and otherwise the leaves that it stands for.
@@ -77,7 +81,7 @@ class Stops:
         """The whole subtree at each stop, unfolded, without the survival curves that are slow to pool."""
         bare = self.fit.path.maximal
         bare = replace(bare, training=bare.training and replace(bare.training, lifetables=None))
-        return [bare.pruned(self._inner(stop)) for stop in range(len(self))]
+        return [bare.pruned(self._inner(stop)).with_cut(self.fit.tree.cut) for stop in range(len(self))]
 
     def at(self, stops: list[int]) -> At:
         """The tag of something that shows at these stops, given in rising order."""

@@ -14,6 +14,7 @@ from secateur.kernels.sums import ROWS
 from secateur.present.certificate import method_note
 from secateur.present.path_table import path_text
 from secateur.present.wording import was_selected
+from secateur.selection.settings import RATES
 
 RULE_WORDS = {
     "min": "by least held-out loss",
@@ -43,6 +44,21 @@ def candidates(fit: Fit) -> str:
     return f" among {count(bounded, 'candidate')} fixed beforehand" if bounded < len(fit.path) else ""
 
 
+def cut_choice(fit: Fit) -> str:
+    """Why a subtree and its cut were chosen, as a phrase."""
+    found = fit.assessment
+    assert found is not None
+    among = f"among the cuts of {count(found.candidates, 'subtree')} fixed beforehand"
+    if not found.certified:
+        return f"as the closest to the targets {among}"
+    if all(name in found.targets for name in RATES):
+        return f"as the smallest tree certified to meet the targets {among}"
+    other = "specificity" if RATES[0] in found.targets else "sensitivity"
+    return f"as the certified rule of best {other} {among}" + (
+        ", each at its passing cut of least loss" * ("max_risk" in found.targets)
+    )
+
+
 def how_chosen(fit: Fit) -> str:
     """A few sentences on how the tree was chosen."""
     chosen = fit.selection
@@ -56,6 +72,9 @@ def how_chosen(fit: Fit) -> str:
         repeated = f", repeated {len(chosen.choices)} times" if len(chosen.choices) > 1 else ""
         where = f"in {chosen.folds}-fold cross-validation{repeated}, which gives no certificate"
     rule = "as the closest to the targets" if fit.assessment and not fit.certificate else RULE_WORDS[chosen.rule]
+    if fit.tree.cut is not None:
+        rule = cut_choice(fit)
+        return f"Chosen with its cut {where}, {rule}. The table's losses are those of subtrees without a cut."
     if among := candidates(fit):
         where += f",{among}; to consider all {count(len(fit.path), 'subtree')}, use {option('budget', 'uniform')}"
     # A root has its own reason, which is not that it is nearly as good.
@@ -90,6 +109,10 @@ def headline(fit: Fit) -> str:
         return title(fit)
     outcome, sums = tree.require_sums()
     opening = f"{outcome.wording.tree}, with {count_leaves(tree.n_leaves)}, from {count(sums[0, ROWS], 'row')}."
+    if fit.assessment is not None and fit.assessment.shortage is not None:
+        opening = f"{fit.assessment.shortage} {opening}"
+    if tree.cut is not None:  # the path's held-out losses are those without a cut
+        return opening
     chosen, step = fit.selection, fit.step
     if chosen is None or step is None or not math.isfinite(chosen.heldout_loss[step]):
         return f"{opening} It has no figure from held-out rows."

@@ -45,7 +45,8 @@ class PruningPath(Frozen):
 
     @staticmethod
     def of(tree: Tree) -> "PruningPath":
-        """The path of a tree on its own risks."""
+        """The path of a tree on its own risks. Any cut is left behind, since it was chosen for that tree alone."""
+        tree = tree.with_cut(None)
         n, exact, inner = tree.n_nodes, tree.risk.dtype == object, ~tree.is_leaf
         gain = split_gains(tree.parent, tree.risk)
         rounded = not exact and not are_whole(tree.risk)

@@ -12,6 +12,7 @@ from secateur.data.schema import Label
 from secateur.deferred import deferred
 from secateur.kernels.jit import Floats
 from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.selection.settings import TARGETS
 
 
@@ -23,6 +24,9 @@ class Certificate(Frozen):
     `regret_bound`; it is under the root's by at least `gain_bound`, which may be negative; and any false-negative or
     false-positive bound holds. Risks are mean losses. If `targets` were set
     and no subtree met them, `certified` is false and `tree` is the one that came closest.
+
+    If the tree has a `cut`, every figure is for the tree as it predicts with that cut. It is not compared with other
+    subtrees: `gain_bound` is None, and `regret_bound` is merely `risk_bound`.
     """
 
     tree: Tree
@@ -47,12 +51,15 @@ class Certificate(Frozen):
     # These two need every subtree's figures, so they are worked out before any is withheld.
     candidates: int = 1  # the subtrees that had a part of the budget
     rows_needed: int | None = None  # if the bounds cannot tell the tree from the root, about how many units would
+    sensitivity: float | None = None  # on the validation sample, of a tree with a cut
+    specificity: float | None = None
+    shortage: Note | None = None  # if a class has too few validation rows for its target, whatever the tree
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "targets", FrozenDict(self.targets))
         # Early model files withheld nothing, and did not store these two.
-        if not np.isnan(self.validation_risks).any():
+        if self.cut is None and not np.isnan(self.validation_risks).any():
             needed = estimate_rows_needed(self.validation_risks, self.step, self.regret_bound, self.n, self.gain_bound)
             object.__setattr__(self, "candidates", int(np.isfinite(self.risk_bounds).sum()))
             object.__setattr__(self, "rows_needed", needed)
@@ -66,6 +73,11 @@ class Certificate(Frozen):
     def risk_bound(self) -> float:
         """The most that the tree's true risk can be."""
         return float(self.risk_bounds[self.step])
+
+    @property
+    def cut(self) -> float | None:
+        """The probability of the `positive` class from which a leaf predicts it, if the cut was moved."""
+        return None if self.tree.cut is None else self.tree.cut.threshold
 
     @property
     def units(self) -> str:

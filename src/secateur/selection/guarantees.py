@@ -114,12 +114,17 @@ def _one_each(given: Sequence[float], path: PruningPath, name: str) -> Floats:
     return values
 
 
-def training_shares(path: PruningPath) -> Floats:
-    """Shares that favour the subtrees which the training rows make likely to be chosen, and leave none out."""
+def training_units(path: PruningPath) -> float:
+    """The rows, or the counted observations, that grew a path; at least 1."""
     tree = path.maximal
     counted = tree.provenance.design.weight_kind == "frequency"
-    rows = tree.require_sums()[1][0, WEIGHT if counted else ROWS]
-    return subtree_shares(path.n_leaves, path.totals(np.asarray(tree.risk, np.float64)), max(rows, 1.0))
+    return max(float(tree.require_sums()[1][0, WEIGHT if counted else ROWS]), 1.0)
+
+
+def training_shares(path: PruningPath) -> Floats:
+    """Shares that favour the subtrees which the training rows make likely to be chosen, and leave none out."""
+    risks = path.totals(np.asarray(path.maximal.risk, np.float64))
+    return subtree_shares(path.n_leaves, risks, training_units(path))
 
 
 def budget_shares(path: PruningPath, request: Holdout) -> Floats:

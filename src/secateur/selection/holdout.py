@@ -11,9 +11,10 @@ from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
-from secateur.selection.assess import Assessment
+from secateur.selection.assess import Assessment, CutAssessment, assess
 from secateur.selection.certificate import Certificate
 from secateur.selection.choice import Curve, choose, trade_offs
+from secateur.selection.cuts import at_cut
 from secateur.selection.disclosure import disclosable
 from secateur.selection.losses import PathLosses
 from secateur.selection.rows import HeldRows
@@ -39,7 +40,7 @@ def hold_out(
 ) -> Choice:
     """Score a path on held-out rows, and choose a subtree unless one was `fixed` beforehand."""
     step = None if fixed is None else path.index(max_leaves=fixed.n_leaves)
-    assessment = Assessment(path, held, request, step) if certifying else None
+    assessment = assess(path, held, request, step, fixed and fixed.cut) if certifying else None
     rule = _rule(request, fixed)
     # A cap may hide a small, costly segment, so the rule "near" leaves it to the certificate.
     capped = certifying and path.maximal.require_sums()[0].cap is not None and rule != "near"
@@ -54,12 +55,16 @@ def hold_out(
 
     # Figures are withheld only now, so that the choice and its bounds rest on all of them.
     nodes, steps = disclosable(path, held.statistics.rows, step)
+    cut = None if assessment is None else assessment.cut
+    if cut is not None:
+        nodes &= disclosable(at_cut(path, cut), held.statistics.rows, step)[0]
     scored = replace(path, maximal=_scored_tree(path.maximal, held, nodes))
     if fixed is None:
         # Rows that chose the tree cannot later certify it as if it had been fixed beforehand.
         tree = replace(scored[step], provenance=path.maximal.provenance.including(*held.fingerprint))
     else:
         tree = replace(scored[step], provenance=fixed.provenance, note=fixed.note)
+    tree = tree.with_cut(cut)
     selection = Selection(
         method="holdout",
         rule=rule,
@@ -83,7 +88,7 @@ def _rule(request: Holdout, fixed: Tree | None) -> str:
     return "hoeffding" if request.method == "hoeffding" else request.rule
 
 
-def _uncapped_losses(path: PruningPath, held: HeldRows, assessment: Assessment | None) -> PathLosses:
+def _uncapped_losses(path: PruningPath, held: HeldRows, assessment: Assessment | CutAssessment | None) -> PathLosses:
     """The losses behind a certificate if no cap cuts them, and otherwise the rows' plain losses."""
     if assessment is not None and path.maximal.require_sums()[0].cap is None:
         return assessment.measured.losses

@@ -71,6 +71,10 @@ class Holdout:
     the second of two. `preselected` chooses by cross-validation within the training rows, and spends the whole budget
     on that tree.
 
+    A target on an error rate also moves the cut on the leaves' probabilities, and the tree then predicts with that cut.
+    With one such target, the rule that is best on the other rate is chosen. The cut stays where it is under a
+    `tolerance`, `preselected`, or a task with `risk="error"`.
+
     >>> select = Holdout(confidence=0.99, tolerance=0.02)
     """
 
@@ -128,6 +132,11 @@ class Holdout:
     def asks_rates(self) -> bool:
         """Whether a false-negative or a false-positive rate is to be certified."""
         return any(name in self.targets for name in RATES)
+
+    @property
+    def moves_cut(self) -> bool:
+        """Whether the cut on the leaves' probabilities is chosen along with the subtree, where the task allows."""
+        return self.asks_rates and self.tolerance is None and not self.preselected
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,7 @@ def _from_version_1(saved: Saved) -> Saved:
         selection = {**selection, "reason": _note(selection["reason"]), "capped": capped, "trade_offs": []}
     if (certificate := saved["certificate"]) is not None and certificate["method"] == "tight":
         saved = {**saved, "certificate": {**certificate, "method": "bernstein"}}  # the name of those bounds now
-    chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"])}
+    chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"]), "cut": None}
     return {**saved, "maximal": tree, "tree": chosen, "selection": selection, "notes": list(map(_note, saved["notes"]))}
 
 

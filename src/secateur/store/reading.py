@@ -21,6 +21,7 @@ from secateur.selection.certificate import Certificate
 from secateur.selection.settings import RULES, Selection
 from secateur.store.columns import read_column
 from secateur.store.provenance import read_provenance
+from secateur.tasks.base import Cut
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.registry import read_outcome
 from secateur.tree.rules import RULE_ARRAYS, Rules
@@ -134,7 +135,23 @@ def _read_certificate(saved: Saved | None, fit: Fit) -> Certificate | None:
     require(needed and _is_count(found.candidates), "a count is impossible")
     known = found.treatment in TREATMENTS and found.targets.keys() <= TARGET_NAMES.keys()
     require(known and _all_text((found.method, found.inequality, found.loss)), "its certificate is of no known kind")
+    require(
+        [x is None or (is_number(x) and 0 <= x <= 1) for x in (found.sensitivity, found.specificity)],
+        "a rate is impossible",
+    )
+    found = replace(found, shortage=_optional_note(saved.get("shortage")))
     return replace(found, method=plain(found.method), inequality=plain(found.inequality), loss=plain(found.loss))
+
+
+def _read_cut(saved: list[Any] | None, tree: Tree) -> Cut | None:
+    if saved is None:
+        return None
+    cut = Cut(*saved)
+    known = type(cut.positive) is int and 0 <= cut.positive < len(tree.classes)
+    require(
+        known and len(tree.classes) > 1 and is_number(cut.threshold) and 0 < cut.threshold < 1, "its cut is impossible"
+    )
+    return cut
 
 
 def read_fit(saved: Saved) -> Fit:
@@ -146,6 +163,7 @@ def read_fit(saved: Saved) -> Fit:
     require(nested.all() and not inner[maximal.is_leaf].any(), "its chosen tree is not a pruning")
     provenance = maximal.provenance if chosen["provenance"] is None else read_provenance(chosen["provenance"])
     tree = replace(maximal.pruned(inner), note=_optional_note(chosen["remark"]), provenance=provenance)
+    tree = tree.with_cut(_read_cut(chosen["cut"], tree))
     require(isinstance(saved["seed"], int | None), "its seed is not a number")
     growth = None if saved["growth"] is None else Growth(**saved["growth"])
     notes = tuple(map(_read_note, saved["notes"]))

@@ -65,6 +65,7 @@ def write_fit(fit: Fit) -> Saved:
         "tree": {
             "inner": fit.tree.places_in(tree)[~fit.tree.is_leaf],
             "remark": fit.tree.note,
+            "cut": fit.tree.cut,
             "provenance": None if fit.tree.provenance is tree.provenance else write_provenance(fit.tree.provenance),
         },
         "selection": _fields(fit.selection),

@@ -64,6 +64,13 @@ class ErrorRates(NamedTuple):
     priors: Floats | None
 
 
+class Cut(NamedTuple):
+    """A node predicts the class at place `positive` if, and only if, its probability is at least `threshold`."""
+
+    positive: int
+    threshold: float
+
+
 class Confusion(NamedTuple):
     """The weight of rows by [actual, predicted] class."""
 
@@ -156,8 +163,11 @@ class Task(ABC):
         """Whether the population is declared to differ from the sample in its mix of classes."""
         return False
 
-    def for_targets(self) -> Self:
-        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows."""
+    def for_targets(self, moves_cut: bool) -> Self:
+        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows.
+
+        `moves_cut` says that the limits may be met by moving the cut on the leaves' probabilities.
+        """
         return self
 
     def amended(self, target: str | None = None, **settings: Any) -> Self:
@@ -203,9 +213,14 @@ class Outcome(ABC):
         def cap(self) -> float | None:
             """The most that one held-out row's loss counts for, if the loss is cut off."""
 
+        @property
+        def cut(self) -> Cut | None:
+            """The cut on a probability that decides its labels, if the least expected cost does not."""
+
     else:  # plain values, so that a subclass may have fields of these names
         classes = ()
         cap = None
+        cut = None
 
     @property
     def positive(self) -> int | None:
@@ -351,6 +366,15 @@ class Outcome(ABC):
     def error_rates(self, sums: Floats, positive: Label | None) -> ErrorRates:
         """What false negatives and false positives are, for a task that has them."""
         raise NotImplementedError
+
+    @property
+    def allows_cut(self) -> bool:
+        """Whether targets on error rates may give it a `cut`."""
+        return False
+
+    def with_cut(self, cut: Cut | None) -> Self:
+        """The outcome with another cut, for a task that has error rates."""
+        return replace(self, cut=cut)  # type: ignore[type-var]
 
     def with_cap(self, cap: float) -> Self:
         """The outcome with a derived cap, for a task that derives one."""

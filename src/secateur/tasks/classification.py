@@ -24,6 +24,7 @@ from secateur.kernels.sums import FIRST_CLASS, add_upward, tally_classes
 from secateur.tasks.base import (
     LARGEST,
     Confusion,
+    Cut,
     ErrorRates,
     LossKind,
     Outcome,
@@ -65,6 +66,7 @@ class Classification(Task):
     priors: Mapping[Label, float] | None = None
     risk: str = "auto"
     positive: Label | None = None
+    _for_cut: bool = field(default=False, repr=False, kw_only=True)  # "auto" prunes on entropy, and scores errors
 
     HAS_ERROR_RATES = True
 
@@ -135,14 +137,16 @@ class Classification(Task):
     @property
     def leaves_risk_open(self) -> bool:
         """Whether the training rows decide between errors and probabilities."""
-        return self.risk == "auto" and not self.costs and not self.priors
+        return self.risk == "auto" and not (self.costs or self.priors or self._for_cut)
 
     def loss(self, rare: bool) -> str:
         """Which of LOSSES judges its trees on held-out rows."""
         return BRIER if rare or self.risk in ("gini", "entropy") else ERRORS
 
-    def for_targets(self) -> Self:
-        return replace(self, risk="error") if self.risk == "auto" else self
+    def for_targets(self, moves_cut: bool) -> Self:
+        if self.risk != "auto":
+            return self
+        return replace(self, _for_cut=True) if moves_cut else replace(self, risk="error", _for_cut=False)
 
     @property
     def has_priors(self) -> bool:
@@ -185,6 +189,7 @@ class ClassOutcome(Outcome, Frozen):
     untrained: tuple[int, ...] = ()
     rare: bool = False  # the risk "auto" came to probabilities
     loss: str = ERRORS  # on held-out rows. Models of version 1 sum the Brier score even over two classes.
+    cut: Cut | None = None
 
     cap = None
 
@@ -212,7 +217,11 @@ class ClassOutcome(Outcome, Frozen):
         """The task's risk, with "auto" resolved."""
         if self.task.risk != "auto":
             return self.task.risk
-        return "entropy" if self.rare else "error"
+        return "entropy" if self.rare or self.task._for_cut else "error"
+
+    @property
+    def allows_cut(self) -> bool:
+        return self.task.risk != "error"
 
     def for_targets(self) -> Self:
         return replace(self, loss=ERRORS) if self.rare else self
@@ -333,10 +342,14 @@ class ClassOutcome(Outcome, Frozen):
         return shares
 
     def decisions(self, sums: Floats) -> Ints:
-        """Each node's class of least cost, the first of them on a tie."""
+        """Each node's class of least cost, the first of them on a tie. A cut decides for or against its own class."""
         masses = self.probabilities(sums) if self.rare else self._by_class(sums)
         costs = masses @ self.costs if self.task.costs else -masses
         costs[:, self.untrained] = np.inf
+        if self.cut is not None:
+            above = self.probabilities(sums)[:, self.cut.positive] >= self.cut.threshold
+            costs[:, self.cut.positive] = np.inf
+            costs[above] = np.arange(len(self.classes)) != self.cut.positive
         least = costs[np.arange(len(costs)), costs.argmin(axis=1), None]
         decisions: Ints = (costs <= least + TIE * np.abs(least)).argmax(axis=1)
         return decisions
