@@ -67,7 +67,7 @@ class Population:
 
     def risk(self, tree):
         """The true risk of one tree, as it predicts."""
-        return self.risks(sc.PruningPath(tree, 1 * ~tree.is_leaf, np.zeros(1 + (tree.n_nodes > 1))))[0]
+        return self.risks([tree])[0]
 
     def error_rates(self, tree, positive):
         """The true false-negative and false-positive rates."""

@@ -80,6 +80,7 @@ def test_a_tolerance_on_a_long_path_takes_few_passes_over_the_rows(monkeypatch):
 @pytest.mark.parametrize("name", ["errors", "costs, priors, frequencies"])
 def test_error_rates_take_their_own_part_of_the_budget(name):
     population, training, path, frame = drawn(name)
+    path = sc.pruning_path(path, replace(population.task, risk="error"))
     shares, counts, actual = grid_shares(path.n_leaves), frame.get("count", 1), frame.y == "yes"
     _, upper, regrets = tight_bounds(path, training, frame, population.design, shares, claims=4)
     rates = np.full((len(path), 2), np.nan)

@@ -157,8 +157,8 @@ WORDS: dict[str, Callable[..., str]] = {
     ),
     # Targets on error rates
     "cut": lambda label, threshold: (
-        f"The cut is {significant(threshold, 15)}: a leaf predicts {label!r} exactly when its probability of that class is "
-        f"at least {significant(100 * threshold, 13)}%."
+        f"The cut is {significant(threshold, 15)}: a leaf predicts {label!r} exactly when its probability "
+        f"of that class is at least {significant(100 * threshold, 13)}%."
     ),
     "cut_dropped": lambda also: (
         f"{also or ''} The cut was chosen for another tree, so this one predicts without it.".strip()

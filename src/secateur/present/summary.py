@@ -54,9 +54,8 @@ def cut_choice(fit: Fit) -> str:
     if all(name in found.targets for name in RATES):
         return f"as the smallest tree certified to meet the targets {among}"
     other = "specificity" if RATES[0] in found.targets else "sensitivity"
-    return f"as the certified rule of best {other} {among}" + (
-        ", each at its passing cut of least loss" * ("max_risk" in found.targets)
-    )
+    each = ", each at its passing cut of least loss" if "max_risk" in found.targets else ""
+    return f"as the certified rule of best {other} {among}{each}"
 
 
 def how_chosen(fit: Fit) -> str:

@@ -117,7 +117,7 @@ class CutAssessment:
 def assess(
     path: PruningPath, held: HeldRows, request: Holdout, fixed: int | None, cut: Cut | None
 ) -> Assessment | CutAssessment:
-    """Bound the subtree that is `fixed`, with any `cut` that it has, or else the subtree and cut that suit the request."""
+    """Bound the subtree that is `fixed`, with any `cut` that it has, or else choose one as the request asks."""
     outcome, sums = path.maximal.require_sums()
     if cut is not None:
         if request.tolerance is not None:

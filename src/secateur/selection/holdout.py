@@ -40,7 +40,8 @@ def hold_out(
 ) -> Choice:
     """Score a path on held-out rows, and choose a subtree unless one was `fixed` beforehand."""
     step = None if fixed is None else path.index(max_leaves=fixed.n_leaves)
-    assessment = assess(path, held, request, step, fixed and fixed.cut) if certifying else None
+    own_cut = None if fixed is None else fixed.cut
+    assessment = assess(path, held, request, step, own_cut) if certifying else None
     rule = _rule(request, fixed)
     # A cap may hide a small, costly segment, so the rule "near" leaves it to the certificate.
     capped = certifying and path.maximal.require_sums()[0].cap is not None and rule != "near"
