@@ -124,7 +124,7 @@ def training_units(path: PruningPath) -> float:
 def training_shares(path: PruningPath) -> Floats:
     """Shares that favour the subtrees which the training rows make likely to be chosen, and leave none out."""
     risks = path.totals(np.asarray(path.maximal.risk, np.float64))
-    return subtree_shares(path.n_leaves, risks, training_units(path))
+    return subtree_shares(path.n_leaves, risks, training_units(path), in_logs=not path.maximal.classes)
 
 
 def budget_shares(path: PruningPath, request: Holdout) -> Floats:
