@@ -19,7 +19,7 @@ from secateur.tasks.base import Cut, ErrorRates, Response
 
 MOST_SUBTREES = 3  # that the default budget tests
 ALL_SIZES = 24  # up to so many leaves every subtree is considered for that, and beyond it those on the grid
-OPTIMISM = 0.5  # the rows of each class by which a leaf is taken to look purer in training than it is
+OPTIMISM = 1.5  # the rows of each class by which a leaf is taken to look purer in training than it is
 # Parts of a subtree's share. The tests of the targets get the rest.
 RATE_PART = 0.02  # for each rate's bounds at all cuts together
 RISK_PART = 0.04  # for the same of the risk
