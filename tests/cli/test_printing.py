@@ -26,4 +26,4 @@ def test_output_survives_a_narrow_encoding(run, terminal):
     subprocess.run(command, stdout=writer, env=os.environ | {"PYTHONIOENCODING": "ascii"}, check=True)
     os.close(writer)
     with os.fdopen(reader, "rb", buffering=0) as shown:
-        assert ("|- x < " if terminal else "├─ x < ") in shown.read(4096).decode()
+        assert ("|- x <= " if terminal else "├─ x <= ") in shown.read(4096).decode()

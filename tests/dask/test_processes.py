@@ -13,7 +13,7 @@ import secateur as sc
 from secateur import dask as spreading
 from secateur.cli.app import main
 from secateur.cli.distributed import first_rows, fit_distributed
-from secateur.present.summary import title
+from secateur.present.summary import headline
 from tests.dask.conftest import dd
 from tests.growth.partitioned import FEATURES, assert_same_path, policies
 
@@ -51,7 +51,7 @@ def test_the_command_fits_a_parquet_folder(processes, folder, tmp_path, capsys, 
     )
     assert_same_path(found.path, expected.path)
     np.testing.assert_allclose(found.selection.heldout_loss, expected.selection.heldout_loss)
-    assert title(expected) in capsys.readouterr().out
+    assert headline(expected) in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_local_cluster_listens_only_on_loopback_and_stops(folder):

@@ -154,7 +154,7 @@ def chain(depth, leftward=True, columns=1):
     )
     sums = np.column_stack([np.ones((n_nodes, 3)), np.arange(n_nodes) / 7, np.zeros(n_nodes)])
     structure = Structure(parent.astype(np.int32), small.schema, rules)
-    tree = replace(small, structure=structure, risk=np.zeros(n_nodes), training=Statistics(sums))
+    tree = replace(small, structure=structure, risk=np.zeros(n_nodes), training=Statistics(sums), claims=None)
     check_tree(tree)
     return tree, pd.DataFrame(dict.fromkeys(names, np.append(np.arange(depth + 1.0), np.nan)))
 

@@ -76,7 +76,7 @@ def test_the_command_splits_a_folder_of_years_at_a_number(tmp_path, capsys):
     frame = pd.DataFrame({"year": [2019, 2020, 2021, 2022] * 50, "x": 1.0, "y": ["a", "a", "b", "b"] * 50})
     frame.to_parquet(tmp_path, partition_cols=["year"])
     assert main(["fit", str(tmp_path), "--target", "y", "--out-of-core", "--jobs", "1"]) == 0
-    assert "year < 2020.5" in capsys.readouterr().out
+    assert "year <= 2020" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("key", [2020, "north", datetime.date(2024, 1, 31)])

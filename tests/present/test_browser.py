@@ -76,7 +76,7 @@ def test_the_certificate_shows_only_at_its_own_subtree(opened):
     with opened(fit) as page:
         for key in ("ArrowLeft", "ArrowRight", "Home"):
             assert page.is_visible("#certificate") and not page.is_visible("#uncovered")
-            assert shown(page, ".badge") == ["Certified"]
+            assert shown(page, ".badge") == ["Chosen"]
             page.press("#slider", key)
             assert not page.is_visible("#certificate") and page.is_visible("#uncovered")
             assert shown(page, ".badge") == ["Not certified"]

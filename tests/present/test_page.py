@@ -52,7 +52,8 @@ def test_the_page_says_which_held_out_rows_it_leaves_out():
     grid, expected = check_grid(fit.tree), pd.crosstab(kept["product"].to_numpy(), fit.tree.predict(kept))
     assert {name: numbers(grid, name) for name in expected} == expected.to_dict("list")
     assert f"less {len(new) - len(kept)} in leaves whose figures are withheld" in grid.caption
-    assert check_grid(fit.path[0]).caption.startswith("Training rows")
+    assert "whose figures are withheld" in check_grid(fit.path[0]).caption
+    assert check_grid(sc.fit(old, TASKS["many"], FEATURES, select=None).tree).caption.startswith("Training rows")
     html = sc.report(fit).html
     assert "is withheld" in html and "training rows stand in" in html and ">nan<" not in html
 

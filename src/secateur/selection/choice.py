@@ -45,10 +45,11 @@ def smallest_within(losses: Floats, allowance: float = 0.0) -> int:
     return int(np.flatnonzero(losses <= limit)[-1])
 
 
-def choose(curve: Curve, rule: str, allowed: Flags | None = None) -> int:
+def choose(curve: Curve, rule: str, allowed: Flags | None = None, root_bias: float = 0.0) -> int:
     """The subtree that "min", "1se" or "near" picks, among those `allowed`.
 
-    Each takes the smallest subtree under some limit, so no smaller one does as well.
+    Each takes the smallest subtree under some limit, so no smaller one does as well. `root_bias` is the part of
+    the root's loss that is no evidence of a signal.
     """
     loss = curve.loss if allowed is None else np.where(allowed, curve.loss, np.inf)
     best = smallest_within(loss)
@@ -57,7 +58,7 @@ def choose(curve: Curve, rule: str, allowed: Flags | None = None) -> int:
     if rule == "1se":
         return smallest_within(loss, float(curve.error[best]))
     gain = float(curve.loss[-1] - loss[best])
-    if gain <= SIGNAL_ERRORS * curve.paired_error[best]:
+    if gain - root_bias <= SIGNAL_ERRORS * curve.paired_error[best]:
         return int(np.flatnonzero(np.isfinite(loss))[-1])
     return smallest_within(loss, min(NEAR_LOSS * float(loss[best]), NEAR_GAIN * gain))
 

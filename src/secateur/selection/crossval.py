@@ -29,13 +29,15 @@ def cross_validate(
     path: PruningPath, repeats: Iterable[tuple[PathLosses, int]], rule: str, reason: Note | None
 ) -> Selection:
     """The selection from each repeat's out-of-fold losses and number of folds."""
+    confirmed = bool(path.maximal.confirmed[0])
     curves = []
     most_folds = 0
     for losses, folds in repeats:
-        curves.append(Curve.of(losses, rule, confirmed=bool(path.maximal.confirmed[0])))
+        curves.append(Curve.of(losses, rule, confirmed))
         most_folds = max(most_folds, folds)
     loss, error, paired_error = np.mean([curve[:3] for curve in curves], axis=0)
-    step = choose(Curve(loss, error, paired_error, curves[0].rows), rule)
+    bias = 0.0 if confirmed else _root_bias(path, float(loss[-1]))
+    step = choose(Curve(loss, error, paired_error, curves[0].rows), rule, root_bias=bias)
     return Selection(
         method="cv",
         rule=rule,
@@ -44,7 +46,18 @@ def cross_validate(
         heldout_se=error,
         heldout_rows=curves[0].rows,
         folds=most_folds,
-        choices=tuple(choose(curve, rule) for curve in curves),
+        choices=tuple(choose(curve, rule, root_bias=bias) for curve in curves),
         reason=reason,
         trade_offs=trade_offs(loss, path.n_leaves, step),
     )
+
+
+def _root_bias(path: PruningPath, loss: float) -> float:
+    """By how much the root's cross-validated loss exceeds its training loss.
+
+    A class that is common in the other folds is thereby rare in this one. So on balanced noise the folds' roots do
+    worse than chance, and any other subtree seems to beat them.
+    """
+    outcome, sums = path.maximal.require_sums()
+    training = path.totals(outcome.training_loss(sums))[-1] / sums[0, WEIGHT]
+    return float(np.fmax(loss - training, 0.0))
