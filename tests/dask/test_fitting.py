@@ -6,7 +6,7 @@ import secateur as sc
 from secateur import dask as spreading
 from secateur.dask import units
 from tests.dask.conftest import dask, dd, spread
-from tests.growth.partitioned import CASES, FEATURES, assert_same_path, policies
+from tests.growth.partitioned import CASES, CREDIBLE_CASES, FEATURES, assert_same_path, policies
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +37,17 @@ def test_cross_validation_on_given_folds_equals_the_fit_in_memory(client, monkey
     found, expected = spreading.fit(client, spread(policies()), task, **options), sc.fit(policies(), task, **options)
     assert_same_choice(found, expected)
     assert found.summary() == expected.summary()
+
+
+@pytest.mark.parametrize("case", ["exposure", "amounts"])
+def test_credible_leaves_and_given_cuts_equal_the_fit_in_memory(client, case):
+    task, options = CREDIBLE_CASES[case]
+    options = options | {"features": FEATURES, "select": sc.CrossValidation("fold")}
+    frame = policies()
+    frame.loc[[5, 900], ["claims", "paid", "years"]] = 0
+    found = spreading.fit(client, spread(frame), task, **options)
+    assert_same_choice(found, sc.fit(frame, task, **options))
+    assert any(note.startswith("Left out 2 rows") and "no exposure" in note for note in found.notes)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,13 @@ CASES = {
     "poisson": (sc.Poisson("claims", exposure="years"), {"growth": sc.Growth(min_samples_leaf=15)}),
     "tweedie": (sc.Tweedie("paid", power=1.5, exposure="years"), {}),
 }
+EDGES = {"age": [25, 35, 50, 70], "score": [-2.01, 0, 1.5], "since": ["2020-07-02", "2021-01-15"]}
+CREDIBLE_CASES = {
+    "exposure": (CASES["poisson"][0], {"growth": sc.Growth(min_exposure=90, min_events=60), "weights": "weight"}),
+    "amounts": (CASES["tweedie"][0], {"growth": sc.Growth(min_events=40, cuts=EDGES)}),
+    "positives": (CASES["costs and priors"][0], {"growth": sc.Growth(min_events=30, cuts=EDGES)}),
+    "share": (sc.Classification("band"), {"growth": sc.Growth(min_samples_leaf=0.08, cuts=EDGES)}),
+}
 
 
 def policies(n=1500, seed=0):

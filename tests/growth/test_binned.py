@@ -35,7 +35,7 @@ def grow(frame, task, ends, budget, left_out=(None,), features=FEATURES, weights
     sample, _ = training_sample(Table(frame), task, Design(weights), features)
     outcome, columns = task.outcome(sample.response), list(sample.columns.values())
     classes, sketches = empty_target(outcome).classes, [Sketch.of(column) for column in columns]
-    binning = Binning.learn(sample.schema, sketches, 255, growth.directions(sample.schema), classes)
+    binning = Binning.learn(sample.schema, sketches, 255, growth, classes)
     codes, extremes = binning.encode(columns, len(sample))
     whole = new_part(sample.response, codes=codes, folds=np.arange(len(sample))[:, None] % 3)
     rounds = InTurn([take(whole, rows) for rows in np.split(np.arange(len(sample)), ends)])

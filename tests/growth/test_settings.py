@@ -13,7 +13,7 @@ from secateur.measure.tree import MIN_ROWS
 
 LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
 DECLARATION = """
-    min_exposure: float = setting(0.5, "Least exposure.", clause=lambda years: f"{years} years in a leaf")
+    min_years: float = setting(0.5, "Least exposure.", clause=lambda years: f"{years} years in a leaf")
 """
 USE = """
 import sys, types
@@ -25,12 +25,12 @@ from secateur.cli.app import main
 from sklearn.base import clone
 
 for estimator in (sc.PrunedTreeClassifier, sc.PrunedTreeRegressor):
-    assert estimator().get_params()["min_exposure"] == 0.5
-    assert clone(estimator(min_exposure=3.0)).fit([[0], [1]], [0, 1]).fit_.growth.min_exposure == 3
-assert "min_exposure: Least exposure." in sc.Growth.__doc__
+    assert estimator().get_params()["min_years"] == 0.5
+    assert clone(estimator(min_years=3.0)).fit([[0], [1]], [0, 1]).fit_.growth.min_years == 3
+assert "min_years: Least exposure." in sc.Growth.__doc__
 main(["fit", "--help"])
-assert main(["fit", sys.argv[1], *"--target default --min-exposure 2.5 -o model.json".split()]) == 0
-assert sc.load("model.json").growth == sc.Growth(min_exposure=2.5)
+assert main(["fit", sys.argv[1], *"--target default --min-years 2.5 -o model.json".split()]) == 0
+assert sc.load("model.json").growth == sc.Growth(min_years=2.5)
 main(["export", "model.json", "--to", "methods"])
 """
 
@@ -41,7 +41,7 @@ def test_one_declaration_reaches_the_estimators_the_command_the_methods_and_the_
     (tmp_path / "settings.py").write_text(source, encoding="utf-8")
     done = subprocess.run([sys.executable, "-c", USE, LOANS], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert "--min-exposure FLOAT Least exposure. [default: 0.5]" in " ".join(done.stdout.split())
+    assert "--min-years FLOAT Least exposure. [default: 0.5]" in " ".join(done.stdout.split())
     assert "at least 7 in a leaf, a depth of at most 30, and 2.5 years in a leaf." in done.stdout
 
 

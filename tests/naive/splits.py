@@ -86,6 +86,54 @@ def candidates(column, rows, learn):
             yield taking_part & np.isin(labels, chosen), taking_part
 
 
+def ranked_runs(labels, present, means):
+    """Each run of the levels from the lowest mean up, which is all that is tried for two classes or a mean."""
+    ranked = sorted(present, key=lambda label: round(means(labels == label), 9))
+    return [ranked[:size] for size in range(1, len(ranked))]
+
+
+def credible_candidates(column, rows, learn, edges, is_thin, masses, values):
+    """As `candidates`, with cuts only at any `edges` and with thin levels on the heavier side.
+
+    Without `values`, every subset of the other levels is tried.
+    """
+    if edges is not None:
+        column = sum((column >= edge).astype(float) for edge in edges).mask(column.isna())
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == float:
+        yield from candidates(column, rows, learn)
+        return
+    taking_part = rows if learn else rows & column.notna().to_numpy()
+    labels = np.where(taking_part, column.astype(object).where(column.notna(), "~").astype(str), "")
+    judged = [label for label in sorted(set(labels[taking_part])) if not is_thin(labels == label, taking_part)]
+    thin = taking_part & ~np.isin(labels, judged)
+    if values is None:
+        subsets = [chosen for size in range(1, len(judged)) for chosen in combinations(judged, size)]
+    else:
+        subsets = ranked_runs(labels, judged, lambda level: np.average(values[level], weights=masses[level]))
+    for chosen in subsets:
+        left = np.isin(labels, chosen)
+        heavier = masses[left].sum() >= masses[taking_part & ~thin & ~left].sum()
+        yield left | thin & heavier, taking_part
+
+
+def best_credible_gain(frame, features, rows, impurity, limits, learn, cuts, masses, values):
+    """The best gain among splits that meet `limits`: the least rows, exposure and events, each with the rows' own."""
+    (ones, min_rows), (exposure, min_exposure), (events, min_events) = limits
+
+    def is_thin(level, node):
+        expected = exposure[level].sum() * events[node].sum() / exposure[node].sum()
+        sizes = (ones[level].sum(), min_rows), (exposure[level].sum(), min_exposure), (expected, min_events)
+        return any(size < least / 10 for size, least in sizes)
+
+    best = -np.inf
+    for name in features:
+        for left, part in credible_candidates(frame[name], rows, learn, cuts.get(name), is_thin, masses, values):
+            right = part & ~left
+            if all(own[side].sum() >= least for own, least in limits for side in (left, right)):
+                best = max(best, impurity(part) - impurity(left) - impurity(right))
+    return best
+
+
 def best_split(frame, features, rows, impurity, min_leaf, learn):
     """The best gain, and the first column and left side that reach it."""
     best, margin = (-np.inf, None, None), 1e-9 * impurity(rows)

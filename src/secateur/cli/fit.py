@@ -187,6 +187,7 @@ def fit(
     orders = {name: next(csv.reader([labels])) for name, labels in pairs(order, "--order", "size=small,large").items()}
     jobs = (
         dict.fromkeys(growth.signs(), "monotone")
+        | dict.fromkeys(growth.edges(), "--cuts")
         | dict.fromkeys(orders, "--order")
         | {name: job for job, name in purposes.items() if name}
     )

@@ -99,7 +99,7 @@ class Sampling:
 def _plain_growth_flags() -> Iterator[tuple[str, Any, Any]]:
     """The name, type and default of a flag for each growth setting that is typed as it is in Python."""
     for entry, declared in SETTINGS:
-        if entry.name not in ("missing", "monotone"):
+        if entry.name not in ("missing", "monotone", "cuts"):
             kind = Literal[tuple(filter(None, declared.choices))] | None if declared.choices else entry.type
             yield entry.name, Annotated[kind, Parameter(help=declared.help)], entry.default
 
@@ -113,6 +113,16 @@ class GrowthOptions(make_dataclass("GrowthFlags", _plain_growth_flags(), frozen=
     """Place rows with a missing value by other columns, as rpart does, instead of learning their side."""
     monotone: Repeated = ()
     """COLUMN=up or COLUMN=down: the prediction may only move that way with the column. Repeat for more."""
+    cuts: Repeated = ()
+    """COLUMN=EDGE,EDGE,...: the only numbers or dates at which the column may be cut. Repeat for more."""
+
+    def edges(self) -> dict[str, list[str]]:
+        """The edges given for each column."""
+        edges: dict[str, list[str]] = {}
+        for option in self.cuts:
+            for name, given in pairs([option], "--cuts", "age=25,35").items():
+                edges.setdefault(name, []).extend(given.split(","))
+        return edges
 
     def signs(self) -> dict[str, int]:
         """Each constrained column's direction."""
@@ -123,7 +133,9 @@ class GrowthOptions(make_dataclass("GrowthFlags", _plain_growth_flags(), frozen=
 
     def growth(self) -> Growth:
         """As the library takes them."""
-        settings: dict[str, Any] = asdict(self) | {"monotone": self.signs() or None}
+        settings: dict[str, Any] = asdict(self) | {"monotone": self.signs() or None, "cuts": self.edges() or None}
+        if float(self.min_samples_leaf).is_integer():
+            settings["min_samples_leaf"] = int(self.min_samples_leaf)
         return Growth(missing="surrogates" if settings.pop("surrogates") else "learn", **settings)
 
 

@@ -288,13 +288,13 @@ def scan_frame(
     changes = notes_by_column({name: own for name, own in said.items() if name not in identifiers})
     notes = changes + notes
     layout, grouping = _with_identifiers(client, frame, layout, contents)
-    return layout, contents, left_out(contents) + notes + grouping
+    return layout, contents, left_out(contents, task) + notes + grouping
 
 
-def left_out(contents: Contents) -> list[Note]:
+def left_out(contents: Contents, task: Task) -> list[Note]:
     """A note on the rows that cannot be used, if there are any."""
     count = contents.rows - contents.usable
-    return [Note("rows_left_out", rows=count, lacking="either")] * (count > 0)
+    return [Note("rows_left_out", rows=count, lacking="any" if task.exposure_column else "either")] * (count > 0)
 
 
 def scan_new_frame(client: Any, frame: Any, layout: Layout) -> tuple[Layout, Contents, list[Note]]:
@@ -306,4 +306,4 @@ def scan_new_frame(client: Any, frame: Any, layout: Layout) -> tuple[Layout, Con
     suspects = [*known, *spare_identifiers(meta, task, design, [column.name for column in layout.schema])]
     contents = _scan_all(client, frame, layout, {}, suspects, {})
     layout, grouping = _with_identifiers(client, frame, replace(layout, identifiers=tuple(known)), contents)
-    return layout, contents, left_out(contents) + grouping
+    return layout, contents, left_out(contents, task) + grouping

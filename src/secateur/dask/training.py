@@ -12,6 +12,7 @@ from secateur.growth.binned.binning import Binning, Sketch, widest
 from secateur.growth.binned.grower import BinnedGrower, Budget, branch_rows_for, empty_target
 from secateur.growth.binned.nodes import GrowthContext
 from secateur.growth.binned.parts import Part, new_part
+from secateur.growth.credibility import row_sizes
 from secateur.growth.criterion import make_criterion
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
@@ -89,8 +90,10 @@ def binned_grower(
         response = Response(np.arange(len(layout.classes), dtype=np.float64), profile.summary, classes=layout.classes)
     outcome = layout.task.outcome(response)
     target = empty_target(outcome)
-    make_criterion(growth, target)  # refuse bad settings before the next pass
-    binning = Binning.learn(layout.schema, profile.sketches, bins, growth.directions(layout.schema), target.classes)
+    # Refuse bad settings before the next pass.
+    make_criterion(growth, target)
+    row_sizes(growth, outcome, response)
+    binning = Binning.learn(layout.schema, profile.sketches, bins, growth, target.classes)
     progress("Binning", 0)
     encoded = source.map(partial(_encode, binning))
     parts, extremes = encoded.item(0).persist_with(encoded.item(1).combined(widest), partial(progress, "Binning"))

@@ -115,6 +115,8 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
                     raise InputError("monotone does not fit X. Give 1, 0 or -1 for each column, or {column: sign}.")
                 signs = dict(enumerate(signs))
             settings["monotone"] = {self._feature(column): sign for column, sign in signs.items()}
+        if isinstance(self.cuts, Mapping):
+            settings["cuts"] = {self._feature(column): edges for column, edges in self.cuts.items()}
         return Growth(**settings)
 
     def _fit(self, X: Any, title: object, **vectors: Any) -> None:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from secateur.data.schema import MICROSECONDS_PER_DAY, TIME_KINDS, Schema
+from secateur.growth.cuts import Edges
 from secateur.growth.settings import Growth
-from secateur.kernels.assemble import BY_LEVEL, SECOND, RuleArrays, finish_rules, number_nodes
+from secateur.kernels.assemble import ALL_DIGITS, BY_LEVEL, SECOND, RuleArrays, finish_rules, number_nodes
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, UNDECIDED
-from secateur.kernels.sums import WEIGHT
+from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
@@ -55,11 +56,17 @@ def _neighbours(found: Ints, value_at: Callable[[int, Ints], Floats]) -> Floats:
 
 
 def arrange_splits(
-    everything: FoundSplits, n_rows: int, unit: float, schema: Schema, value_at: Callable[[int, Ints], Floats]
+    everything: FoundSplits,
+    n_rows: int,
+    unit: float,
+    schema: Schema,
+    value_at: Callable[[int, Ints], Floats],
+    edges: Edges,
 ) -> tuple[Structure, Ints]:
     """The structure, whose gains are multiplied by `unit`, and each node's first position.
 
-    `value_at(column, places)` reads the values that a stored rule's LOW and HIGH stand for.
+    `value_at(column, places)` reads the values that a stored rule's LOW and HIGH stand for. In a column that has
+    `edges`, a threshold is the lowest of them that parts the two.
     """
     splits, found, scores, listed = everything
     parent = np.empty(2 * len(splits) + 1, np.int32)
@@ -80,12 +87,20 @@ def arrange_splits(
     rules.fallback[nodes] = splits[:, FALLBACK]
     neighbours = _neighbours(found, value_at)
     finish_rules(found, scores, listed, counts.cumsum() - counts, neighbours, order, grains, float(unit), rules)
+    for column, own in edges.items():
+        cut = (rules.column == column) & (found[order, HIGH] != ALL_PRESENT)
+        rules.threshold[cut] = own[np.searchsorted(own, neighbours[order[cut], 0], side="right")]
+        rules.digits[cut] = ALL_DIGITS
     return Structure(parent, schema, Rules(*rules)), starts
 
 
 def make_tree(structure: Structure, outcome: Outcome, training: Statistics, growth: Growth) -> Tree:
     """The tree with these statistics. Each of the rules' fallbacks that is UNDECIDED becomes the heavier child."""
     rules = structure.require_rules()
-    fallback = heavier_sides(training.sums[:, WEIGHT], structure.right, rules.fallback)
+    weights = training.sums[:, WEIGHT]
+    if growth.limits_sizes and outcome.task.exposure_column:
+        weights = outcome.masses(training.sums)  # a row may be a whole tariff cell
+    fallback = heavier_sides(weights, structure.right, rules.fallback)
     structure = replace(structure, rules=replace(rules, fallback=fallback))
-    return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=int(growth.min_samples_leaf))
+    min_rows = growth.leaf_rows(int(training.sums[0, ROWS]))
+    return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=min_rows)

@@ -18,8 +18,10 @@ def gain_unit(growth: Growth, target: SplitTarget) -> int:
     return 2 if target.are_classes and target.classes == 1 and growth.criterion != "entropy" else 1
 
 
-def make_criterion(growth: Growth, target: SplitTarget, mean: float = 0.0, scale: float = 1.0) -> Criterion:
-    """The criterion for rows whose overall mean is `mean`. Settings that do not suit the target are refused."""
+def make_criterion(
+    growth: Growth, target: SplitTarget, rows: int = 1, mean: float = 0.0, scale: float = 1.0
+) -> Criterion:
+    """The criterion for so many `rows`, with this `mean`. Settings that do not suit the target are refused."""
     for entry, declared in SETTINGS:
         if declared.classes_only and not target.are_classes and getattr(growth, entry.name) != entry.default:
             raise InputError(
@@ -35,8 +37,8 @@ def make_criterion(growth: Growth, target: SplitTarget, mean: float = 0.0, scale
         positive=target.positive,
         prior_total=prior_total,
         prior_mass=prior_total / mean if prior_total else 0.0,
-        min_leaf=int(growth.min_samples_leaf),
-        min_split=int(max(growth.min_samples_split, 2 * growth.min_samples_leaf)),
+        min_leaf=growth.leaf_rows(rows),
+        min_split=int(max(growth.min_samples_split, 2 * growth.leaf_rows(rows))),
         max_depth=MAX_ROWS if growth.max_depth is None else int(growth.max_depth),
         learn_missing=growth.missing == "learn",
         monotone=monotone,

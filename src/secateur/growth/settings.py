@@ -4,15 +4,20 @@ Each is declared once, as a field of `Growth`. The estimators, the command, the 
 all read that declaration. The command's help does too, so this module must load without NumPy or Numba.
 """
 
-from collections.abc import Callable, Mapping
+import datetime
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from secateur.checks import MOST_ROWS, check_whole
+from secateur.checks import MOST_ROWS, check_whole, is_number
 from secateur.data.schema import Schema
 from secateur.deferred import deferred
 from secateur.errors import InputError, check_choice, either, option, suggestion
-from secateur.formatting import count, listed, quote
+from secateur.formatting import count, listed, quote, shortest, significant
+
+MOST_CUTS = 4000  # in one column
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Setting:
 
     help: str
     whole: tuple[int, int] | None = None  # it is a whole number in this range
+    or_share: bool = False  # or else a share, between 0 and 1
+    positive: bool = False  # it is a number above zero, or None
     choices: tuple[str | None, ...] = ()
     classes_only: bool = False
     # For the methods paragraph: a limit that follows "with", or a sentence, given what the tree predicts. "" is none.
@@ -39,6 +46,46 @@ def _monotone_sentence(signs: Mapping[str, int] | None, prediction: str) -> str:
     return f"{prediction} was constrained {listed(limits)}." if limits else ""
 
 
+def _is_share(value: Any) -> bool:
+    return is_number(value) and bool(0 < value < 1)
+
+
+def _leaf_clause(least: float) -> str:
+    return f"at least {f'{significant(100 * least)}% of the rows' if _is_share(least) else f'{least:,}'} in a leaf"
+
+
+def _cuts_sentence(cuts: Mapping[str, Sequence[float | str]] | None, prediction: str) -> str:
+    sentences = []
+    for name, edges in (cuts or {}).items():
+        written = [edge if isinstance(edge, str) else shortest(edge) for edge in edges]
+        sentences.append(f"Cuts in {quote(name)} were allowed only at {listed(written, len(written))}.")
+    return " ".join(sentences)
+
+
+def _edge(name: str, given: Any) -> float | str:
+    """A number, or a date as ISO text, which a model file can hold."""
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = float(given)
+    # NumPy's dates can pass for numbers.
+    if is_number(given) and getattr(getattr(given, "dtype", None), "kind", "") not in ("M", "m"):
+        return float(given)
+    with suppress(ValueError):
+        return datetime.datetime.fromisoformat(str(given).strip()).isoformat(" ").removesuffix(" 00:00:00")
+    raise InputError(f"{option('cuts')} has {given!r} for {name!r}. Give finite numbers, or dates such as 2024-01-31.")
+
+
+def _checked_cuts(cuts: Any) -> dict[str, tuple[float | str, ...]]:
+    lists = isinstance(cuts, Mapping) and all(isinstance(x, Iterable) and not isinstance(x, str) for x in cuts.values())
+    if not lists:
+        raise InputError('Give cuts as a list of edges for each column, as in {"age": [25, 35]}.')
+    checked = {str(name): tuple(_edge(name, edge) for edge in edges) for name, edges in cuts.items()}
+    for name, edges in checked.items():
+        if not 0 < len(edges) <= MOST_CUTS:
+            raise InputError(f"{option('cuts')} has {count(len(edges), 'edge')} for {name!r}. Give 1 to {MOST_CUTS:,}.")
+    return checked
+
+
 MISSING_METHODS = {
     "learn": "Any missing values were sent to the side of each split that fitted them better.",
     "surrogates": "Any missing values were routed by surrogate splits.",
@@ -47,11 +94,15 @@ MISSING_METHODS = {
 
 @dataclass(frozen=True)
 class Growth:
-    """How the maximal tree is grown. Sizes count rows, whatever their weight.
+    """How the maximal tree is grown. `min_samples_split` and `min_samples_leaf` count rows, whatever their weight.
 
     With `missing="learn"` missing values take the better side of each split; with "surrogates" other columns stand
     in, as in rpart. `monotone` maps a column to 1 or -1, so that the prediction (for two classes, the probability of
     the second) never falls or never rises with it, in any subtree. `max_depth=None` has no limit.
+
+    `min_exposure` and `min_events` hold beside the row limits, and count a row as often as its weight says. With
+    either, or with a share as `min_samples_leaf`, a level under a tenth of a limit follows the heavier side.
+    `cuts` maps a column of numbers or dates to the only edges at which it may be cut.
 
     >>> growth = Growth(min_samples_leaf=50, monotone={"age": -1})
     """
@@ -63,8 +114,12 @@ class Growth:
         whole=(1, MOST_ROWS),
         clause=lambda rows: f"at least {count(rows, 'row')} in a node to be split",
     )
-    min_samples_leaf: int = setting(
-        7, "The fewest rows in a leaf.", whole=(1, MOST_ROWS), clause=lambda rows: f"at least {rows:,} in a leaf"
+    min_samples_leaf: float = setting(
+        7,
+        "The fewest rows in a leaf; under 1, a share of the rows.",
+        whole=(1, MOST_ROWS),
+        or_share=True,
+        clause=_leaf_clause,
     )
     max_depth: int | None = setting(
         30,
@@ -88,6 +143,21 @@ class Growth:
         None, "Columns with which the prediction may move only one way.", sentence=_monotone_sentence
     )
     competitors: int = setting(0, "Keep this many runner-up splits at each node.", whole=(0, 100))
+    min_exposure: float | None = setting(
+        None,
+        "The least exposure in a leaf.",
+        positive=True,
+        clause=lambda least: f"an exposure of at least {shortest(least)} in a leaf" if least else "",
+    )
+    min_events: float | None = setting(
+        None,
+        "The fewest events in a leaf: claims, rows with a positive amount, deaths, or rows of the positive class.",
+        positive=True,
+        clause=lambda least: f"at least {shortest(least)} event{'s' * (least != 1)} in a leaf" if least else "",
+    )
+    cuts: Mapping[str, Sequence[Any]] | None = setting(
+        None, "The only edges at which a column may be cut.", sentence=_cuts_sentence
+    )
 
     def __post_init__(self) -> None:
         for entry, declared in SETTINGS:
@@ -95,13 +165,39 @@ class Growth:
             name = either(entry.name, option(entry.name))
             if declared.choices:
                 check_choice(name, value, declared.choices)
-            if declared.whole and not (value is None and entry.type == int | None):
+            if declared.positive and value is not None:
+                if not (is_number(value) and value > 0):
+                    raise InputError(f"{name} cannot be {value!r}. Give a number above zero, or leave it out.")
+                object.__setattr__(self, entry.name, float(value))
+            if declared.or_share and _is_share(value):
+                object.__setattr__(self, entry.name, float(value))
+            elif declared.or_share and isinstance(value, float):
+                raise InputError(f"{name} cannot be {value!r}. Give a whole number, or a share between 0 and 1.")
+            elif declared.whole and not (value is None and entry.type == int | None):
                 check_whole(name, value, *declared.whole)
         if self.monotone is not None:
             if not isinstance(self.monotone, Mapping) or any(x not in (-1, 0, 1) for x in self.monotone.values()):
                 raise InputError("Give monotone as {column: 1} for rising and {column: -1} for falling.")
             signs = {str(name): int(sign) for name, sign in self.monotone.items()}
             object.__setattr__(self, "monotone", deferred("data.frozen").FrozenDict(signs))
+        if self.cuts is not None:
+            object.__setattr__(self, "cuts", deferred("data.frozen").FrozenDict(_checked_cuts(self.cuts)))
+
+    @property
+    def limits_sizes(self) -> bool:
+        """Whether a leaf's exposure or events are limited."""
+        return self.min_exposure is not None or self.min_events is not None
+
+    @property
+    def leaf_is_share(self) -> bool:
+        """Whether `min_samples_leaf` is a share of the rows."""
+        return self.min_samples_leaf < 1
+
+    def leaf_rows(self, rows: int) -> int:
+        """The fewest rows in a leaf of a tree that is grown on so many."""
+        if not self.leaf_is_share:
+            return int(self.min_samples_leaf)
+        return math.ceil(self.min_samples_leaf * rows * (1 - 1e-12))  # 0.07 * 100 is a little over 7
 
     def directions(self, schema: Schema) -> list[int]:
         """Each column's monotone constraint, or 0."""

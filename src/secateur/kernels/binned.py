@@ -6,6 +6,7 @@
 from typing import NamedTuple
 
 from secateur.kernels.bins import fill_bins
+from secateur.kernels.credibility import Credibility
 from secateur.kernels.jit import Floats, Ints, at, kernel
 from secateur.kernels.layout import FIRST_CODE, Criterion, Search
 from secateur.kernels.search import best_column, class_node, pair_node
@@ -104,6 +105,7 @@ def search_bins(
     limits: Floats,
     tallies: Floats | None,
     criterion: Criterion,
+    credibility: Credibility | None,
 ) -> int:
     """The best column of a node whose bins are in `search`, or -1. `no_rows` is empty entries, codes and cells.
 
@@ -112,4 +114,4 @@ def search_bins(
     node = pair_node(rows, sums, spread, limits, criterion) if tallies is None else class_node(rows, tallies, criterion)
     if node.spread == 0.0:
         return -1
-    return best_column(search, no_rows[0], 0, no_rows[1], no_rows[2], tallies, node, criterion, False)
+    return best_column(search, no_rows[0], 0, no_rows[1], no_rows[2], tallies, node, criterion, credibility, False)

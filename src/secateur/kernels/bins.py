@@ -1,9 +1,19 @@
 """Summing a node's rows into the bins of its counted columns."""
 
 from secateur.kernels.jit import Floats, Ints, at, inline, step
-from secateur.kernels.layout import COUNT, EXCESS, FIRST_BIN, FIRST_CODE, MISSING, N_BINS, NEW_VALUE, SLOT, Search
+from secateur.kernels.layout import (
+    COUNT,
+    EXCESS,
+    FIRST_BIN,
+    FIRST_CODE,
+    MISSING,
+    N_BINS,
+    NEW_VALUE,
+    SLOT,
+    Search,
+    cell_of,
+)
 from secateur.kernels.machine import add_four, lowest_bit
-from secateur.kernels.scan import cell_of
 
 
 @step

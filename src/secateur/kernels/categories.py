@@ -3,6 +3,16 @@
 import math
 
 from secateur.kernels.bins import code_of
+from secateur.kernels.credibility import (
+    EVENTS,
+    LEVEL,
+    LEVEL_BITS,
+    Credibility,
+    credible_subset,
+    mark_thin,
+    place_thin,
+    sizes_start,
+)
 from secateur.kernels.jit import Floats, Ints, at, inline, step
 from secateur.kernels.layout import (
     COUNT,
@@ -21,15 +31,14 @@ from secateur.kernels.layout import (
     Criterion,
     Node,
     Search,
+    cell_of,
 )
 from secateur.kernels.machine import lowest_bit
-from secateur.kernels.scan import LEFT_TALLY, NODE_TALLY, best_cut, cell_of, class_gain, start_tallies
+from secateur.kernels.scan import LEFT_TALLY, NODE_TALLY, best_cut, class_gain, start_tallies
 from secateur.kernels.sort import shell_sort
 
 EXHAUSTIVE_LEVELS = 12
 ORDERINGS = 8  # beyond those levels, they are sorted by their share of each of this many heaviest classes
-LEVEL_BITS = 17
-LEVEL = (1 << LEVEL_BITS) - 1
 
 
 @inline
@@ -45,11 +54,14 @@ def _find_levels(order: Ints, starts: Ints, learn_missing: bool) -> int:
 
 
 @step
-def _signal(order: Ints, bins: Floats, starts: Ints, tallies: Floats | None, mass: float) -> tuple[float, float]:
+def _signal(
+    order: Ints, bins: Floats, starts: Ints, tallies: Floats | None, mass: float, credibility: Credibility | None
+) -> tuple[float, float]:
     """The sum of squares between levels, and the share of it that chance does not explain.
 
     Chance is what each row contributes by being in its own level's mean, plus three standard deviations of the
     remainder when the level says nothing. What is left estimates the gain that new rows would see.
+    Under limits on exposure or events, a count's events stand in for its rows, which may be whole tariff cells.
     """
     between, chance, variance, purity = 0.0, 0.0, 0.0, 0.0
     if tallies is not None:
@@ -68,6 +80,12 @@ def _signal(order: Ints, bins: Floats, starts: Ints, tallies: Floats | None, mas
                 squares += bins[cell] * bins[cell]
                 cross += bins[cell] * share
                 own += bins[cell + SQUARES] * (1.0 - 2.0 * share + purity)
+        if credibility is not None:  # noqa: SIM102  (Numba drops only a plain test for None)
+            if credibility.event_mass > 0.0:
+                sizes = credibility.bins[sizes_start(credibility, bins) :]
+                events = sizes[cell_of(order[starts[level]]) + EVENTS]
+                own = events * credibility.event_mass * credibility.event_mass
+                rows = max(events, 1.0)
         between += squares / weight - 2.0 * cross + weight * purity
         chance += own / weight
         variance += 2.0 * (own / weight) * (own / weight) * (1.0 - 1.0 / rows)
@@ -98,7 +116,14 @@ def _is_heavy(tallies: Floats, label: int, margin: float) -> bool:
 
 @step
 def _best_subset(
-    order: Ints, bins: Floats, starts: Ints, tallies: Floats, bar: float, margin: float, criterion: Criterion
+    order: Ints,
+    bins: Floats,
+    starts: Ints,
+    tallies: Floats,
+    bar: float,
+    margin: float,
+    criterion: Criterion,
+    credibility: Credibility | None,
 ) -> tuple[float, int]:
     """Try every subset that lacks the last level, one level changing at a time. Returns a gain and a bit mask."""
     start_tallies(order[starts[-1] :], bins, tallies, UNDECIDED)
@@ -119,6 +144,9 @@ def _best_subset(
         if min(left_rows, rows - left_rows) >= criterion.min_leaf:
             gain = class_gain(tallies, left, mass, criterion.entropy)
             if gain > bar:
+                if credibility is not None:  # noqa: SIM102
+                    if not credible_subset(order, bins, starts, subset, credibility):
+                        continue
                 best, chosen, bar = gain, subset, gain + margin
     return best, chosen
 
@@ -140,13 +168,17 @@ def best_division(
     bar: float,
     node: Node,
     criterion: Criterion,
+    credibility: Credibility | None,
 ) -> float:
     """The best score above `bar`, or minus infinity. Its levels and sides are left in `search`."""
     levels = _find_levels(order, search.level_starts, criterion.learn_missing)
     if levels < 2:
         return -math.inf
     starts, keys, classes = search.level_starts[: levels + 1], search.level_keys[:levels], 1
-    between, trust = _signal(order, bins, starts, tallies, node.mass)
+    if credibility is not None:  # noqa: SIM102
+        if mark_thin(order, bins, starts, criterion.min_leaf, credibility) < 2:
+            return -math.inf
+    between, trust = _signal(order, bins, starts, tallies, node.mass, credibility)
     if search.columns[column, KIND] != MANY_LEVELS:
         trust = 1.0
     # No division gains more than giving each level its own child.
@@ -158,7 +190,7 @@ def best_division(
     best, bar, orderings = -math.inf, bar / trust, classes
     if tallies is not None and levels <= EXHAUSTIVE_LEVELS:
         orderings = 0
-        best, subset = _best_subset(order, bins, starts, tallies, bar, node.margin, criterion)
+        best, subset = _best_subset(order, bins, starts, tallies, bar, node.margin, criterion, credibility)
         for level in range(levels):
             side = LEFT if subset >> level & 1 else RIGHT
             assign_level(search, column, level, code_of(order[starts[level]], classes), side)
@@ -166,21 +198,26 @@ def best_division(
         if tallies is not None and not _is_heavy(tallies, label, node.margin):
             continue
         _sort_levels(order, bins, starts, keys, label if classes > 1 else -1, node.spread)
+        if credibility is not None:
+            place_thin(order, bins, starts, keys, credibility.thin)
         arranged, filled = search.arranged[: len(order)], 0
         for rank in range(levels):
             for i in range(starts[keys[rank] & LEVEL], starts[(keys[rank] & LEVEL) + 1]):
                 arranged[at(filled)] = order[at(i)] & ~MISSING
+                if credibility is not None:  # no cut comes before a thin level
+                    arranged[at(filled)] &= ~(NEW_VALUE * credibility.thin[keys[rank] & LEVEL])
                 filled += 1
         for i in range(filled, len(order)):
             arranged[i] = order[i]
-        gain, place, _ = best_cut(arranged, bins, True, tallies, bar, 0, node, criterion)
+        gain, place, _ = best_cut(arranged, bins, True, tallies, bar, 0, node, criterion, credibility)
         if place >= 0:
-            best, bar, rank = gain, gain + node.margin, 0
-            for i in range(filled):
-                if arranged[i] & NEW_VALUE:
-                    side = LEFT if i <= place else RIGHT
-                    assign_level(search, column, keys[rank] & LEVEL, code_of(arranged[i], classes), side)
-                    rank += 1
+            best, bar, entry = gain, gain + node.margin, 0
+            for rank in range(levels):
+                level = keys[rank] & LEVEL
+                assign_level(
+                    search, column, level, code_of(arranged[entry], classes), LEFT if entry <= place else RIGHT
+                )
+                entry += starts[level + 1] - starts[level]
     search.cuts[column, MISSING_SIDE] = UNDECIDED
     if order[starts[levels - 1]] & MISSING:
         levels -= 1

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from secateur.kernels.bins import fill_bins
+from secateur.kernels.credibility import Credibility, fill_sizes
 from secateur.kernels.jit import Floats, Ints, at, inline, kernel, step
 from secateur.kernels.layout import (
     ALL_PRESENT,
@@ -128,6 +129,7 @@ def grow_branches(
     output: Output,
     examples: Ints,
     criterion: Criterion,
+    credibility: Credibility | None,
     tallies: Floats | None,
     weights: Floats | None,
     competitors: int,
@@ -157,8 +159,19 @@ def grow_branches(
             if node.spread > 0.0:
                 if len(search.lane_bins):
                     fill_bins(codes, cells, search.lane_bins, search.bins, classes, False)
+                if credibility is not None:
+                    fill_sizes(credibility, start, words, codes, cells, search.lane_bins, classes)
                 column = best_column(
-                    search, rows.entries, start, codes, rows.cells, tallies, node, criterion, competitors > 0
+                    search,
+                    rows.entries,
+                    start,
+                    codes,
+                    rows.cells,
+                    tallies,
+                    node,
+                    criterion,
+                    credibility,
+                    competitors > 0,
                 )
         if column >= 0:
             rules_before, listed_before = used[N_RULES], used[N_LISTED]

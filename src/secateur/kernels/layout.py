@@ -9,7 +9,7 @@ mean), or, for more than two classes, a mass and a class.
 
 from typing import NamedTuple
 
-from secateur.kernels.jit import Floats, Ints
+from secateur.kernels.jit import Floats, Ints, inline
 
 # An entry is (index of a cell's first number) << 2 | flags. That index is even, which frees the third bit.
 NEW_VALUE = 3  # the value differs from the previous entry's; either of these two bits says so
@@ -41,6 +41,12 @@ PRIMARY, SURROGATE, COMPETITOR = range(3)
 
 # Scores that differ by less than this share of the node's impurity are tied.
 TOLERANCE = 1e-10
+
+
+@inline
+def cell_of(entry: int) -> int:
+    """Where the numbers of an entry's cell begin."""
+    return (entry >> 2) & 0x3FFFFFFE
 
 
 class Criterion(NamedTuple):

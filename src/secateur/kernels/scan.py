@@ -5,6 +5,7 @@
 
 import math
 
+from secateur.kernels.credibility import Credibility, credible_span, sizes_start
 from secateur.kernels.deviance import deviance
 from secateur.kernels.jit import Floats, Ints, at, inline, step
 from secateur.kernels.layout import (
@@ -20,17 +21,12 @@ from secateur.kernels.layout import (
     UNDECIDED,
     Criterion,
     Node,
+    cell_of,
 )
 from secateur.kernels.machine import prefetch
 
 NODE_TALLY, PART_TALLY, LEFT_TALLY, COEFFICIENT = range(4)
 BLOCK, SKIP_FROM = 16, 64
-
-
-@inline
-def cell_of(entry: int) -> int:
-    """Where the numbers of an entry's cell begin."""
-    return (entry >> 2) & 0x3FFFFFFE
 
 
 @inline
@@ -257,6 +253,7 @@ def best_cut(
     direction: int,
     node: Node,
     criterion: Criterion,
+    credibility: Credibility | None,
 ) -> tuple[float, int, int]:
     """The best gain above `bar`, the entry that its cut follows (-1 if none) and the side of missing values."""
     present, missing_rows, missing_mass, missing_excess = len(order), 0, 0.0, 0.0
@@ -288,6 +285,10 @@ def best_cut(
         needed = criterion.min_leaf - (missing_rows if side == LEFT else 0)
         span = _allowed_span(scanned, cells, counted, needed, criterion.min_leaf)
         span = span[0], min(span[1], present)
+        if credibility is not None:
+            on_left = order[present if side == LEFT else len(order) :]
+            sizes = credibility.bins[sizes_start(credibility, cells) :] if counted else credibility.cells
+            span = credible_span(scanned, on_left, sizes, span, credibility)
         if span[0] >= span[1]:
             continue
         bar = max(bar, best - node.margin)

@@ -4,6 +4,7 @@ import math
 
 from secateur.kernels.bins import bins_start, clear_bins, code_of, occupied_bins
 from secateur.kernels.categories import best_division
+from secateur.kernels.credibility import Credibility, sizes_start
 from secateur.kernels.jit import Floats, Ints, at, inline, step
 from secateur.kernels.layout import (
     ALL_PRESENT,
@@ -99,6 +100,7 @@ def best_column(
     tallies: Floats | None,
     node: Node,
     criterion: Criterion,
+    credibility: Credibility | None,
     each: bool,
 ) -> int:
     """The column that splits the node at position `start` best, or -1. Its bins must be filled; they are cleared.
@@ -117,14 +119,18 @@ def best_column(
         if len(order) < 2:
             gain = -math.inf
         elif kind >= CATEGORY:
-            gain = best_division(search, column, order, cells, tallies, needed, node, criterion)
+            gain = best_division(search, column, order, cells, tallies, needed, node, criterion, credibility)
         else:
             direction = search.columns[column, DIRECTION]
-            gain, place, side = best_cut(order, cells, kind == COUNTED, tallies, needed, direction, node, criterion)
+            gain, place, side = best_cut(
+                order, cells, kind == COUNTED, tallies, needed, direction, node, criterion, credibility
+            )
             if place >= 0:
                 note_cut(search.cuts[column], order, place, kind == COUNTED, classes, side)
         if kind >= COUNTED:
             clear_bins(cells, order)
+            if credibility is not None:
+                clear_bins(credibility.bins[sizes_start(credibility, cells) :], order)
         search.scores[column, 0], search.cuts[column, FLIPPED] = gain, 0
         if gain > bar:
             chosen, bar = column, gain + node.margin

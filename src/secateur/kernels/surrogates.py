@@ -26,8 +26,8 @@ from secateur.kernels.layout import (
     UNDECIDED,
     Rows,
     Search,
+    cell_of,
 )
-from secateur.kernels.scan import cell_of
 from secateur.kernels.search import note_cut
 
 MAX_SURROGATES = 5

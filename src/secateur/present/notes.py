@@ -9,7 +9,13 @@ from secateur.present.reading_notes import READING_WORDS
 
 NAMED_COLUMNS = 6
 NEAR_IN_PYTHON = "select=sc.CrossValidation(rule='near')"
-LACKING = {"target": "no target", "weight": "a weight of zero", "either": "no target or a weight of zero"}
+LACKING = {
+    "target": "no target",
+    "weight": "a weight of zero",
+    "either": "no target or a weight of zero",
+    "exposure": "no exposure and a target of zero",
+    "any": "no target, a weight of zero, or no exposure and a target of zero",
+}
 
 
 def sentence(note: Note) -> str:

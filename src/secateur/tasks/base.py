@@ -183,6 +183,8 @@ class Outcome(ABC):
     A subclass is a frozen dataclass, whose fields a model file holds.
     """
 
+    COUNTS_EVENTS: ClassVar[bool] = False  # its target is the number of a row's `events`
+
     task: Task
     if TYPE_CHECKING:
 
@@ -208,6 +210,10 @@ class Outcome(ABC):
     @abstractmethod
     def split_target(self, response: Response) -> SplitTarget:
         """What growth splits on."""
+
+    def events(self, response: Response) -> Floats | None:
+        """Each row's events before its weight, as `min_events` counts them; None if the task has none."""
+        return response.values if self.COUNTS_EVENTS else None
 
     @abstractmethod
     def tally(self, node_of_row: Ints, n_nodes: int, response: Response) -> Floats:

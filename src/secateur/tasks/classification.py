@@ -224,6 +224,9 @@ class ClassOutcome(Outcome, Frozen):
         errors = self.loss_kind == "errors"
         return SplitTarget(masses, values, count if count > 2 else 1, are_classes=True, counts_errors=errors)
 
+    def events(self, response: Response) -> Floats | None:
+        return (response.values == 1).astype(np.float64) if len(self.classes) == 2 else None
+
     @property
     def n_sums(self) -> int:
         return FIRST_CLASS + len(self.classes)

@@ -26,6 +26,7 @@ def prior_events(shrink: float) -> float:
 class PoissonOutcome(MeanOutcome):
     """A rate of events, shrunk toward the overall one."""
 
+    COUNTS_EVENTS = True
     MAY_BE_OVERDISPERSED: ClassVar[bool] = True
 
     def sizes(self, sums: Floats) -> dict[str, Floats]:

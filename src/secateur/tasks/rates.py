@@ -32,8 +32,9 @@ class RateTask(MeanTask):
         if self.exposure is None:
             return Response(values, weights)
         extent = read_finite(table, self.exposure, "the exposure", weights)
+        values = np.where((extent == 0) & (values == 0), np.nan, values)  # such a row says nothing, and is left out
         wrong = ~(extent >= 1 / LARGEST) & ~np.isnan(values)
-        rule = "(the exposure) must be above zero"
+        rule = "(the exposure) must be above zero, unless it and the target are both 0"
         refuse_rows(table, self.exposure, extent, wrong, rule, "Correct it, or drop the row.")
         return Response(values, weights, extent)
 

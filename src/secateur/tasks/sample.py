@@ -130,9 +130,10 @@ def read_response(
     weights = _read_weights(table, design)
     response = task.read(table, weights, classes)
     weightless, blank = weights == 0, np.isnan(response.values) & (weights > 0)
+    unexposed = blank & (response.extent == 0)
     notes = [
         Note("rows_left_out", rows=count, lacking=lacking, first=table.place(int(rows.argmax())))
-        for rows, lacking in ((blank, "target"), (weightless, "weight"))
+        for rows, lacking in ((blank & ~unexposed, "target"), (unexposed, "exposure"), (weightless, "weight"))
         if (count := int(rows.sum()))
     ]
     rows = np.flatnonzero(~(blank | weightless)) if notes else None

@@ -21,6 +21,9 @@ from secateur.tasks.rates import RateTask, rate_wording
 class TweedieOutcome(MeanOutcome):
     """An amount, with the power of its deviance."""
 
+    def events(self, response: Response) -> Floats:
+        return (response.values > 0).astype(np.float64)
+
     def interval(self, rows: LeafRows) -> dict[str, Any]:
         power = self.power
         mean, mass, _, count = self.observations(rows.sums, rows)

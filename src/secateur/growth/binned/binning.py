@@ -7,7 +7,9 @@ import numpy as np
 
 from secateur.data import schema as limits
 from secateur.data.schema import Schema
+from secateur.growth.cuts import given_edges
 from secateur.growth.exact.presort import lay_out
+from secateur.growth.settings import Growth
 from secateur.kernels.binned import BLOCK_ROWS, bin_values
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.layout import CATEGORY, COUNTED, FIRST_BIN, MANY_LEVELS, N_BINS
@@ -85,13 +87,18 @@ class Binning:
     coarse: tuple[str, ...]  # the columns in which a bin can hold more than one value
 
     @staticmethod
-    def learn(schema: Schema, sketches: Sequence[Sketch], bins: int, directions: list[int], classes: int) -> "Binning":
-        """A bin for each level of a category, and at most `bins` for each column that has an order."""
+    def learn(schema: Schema, sketches: Sequence[Sketch], bins: int, growth: Growth, classes: int) -> "Binning":
+        """A bin for each level of a category, and at most `bins` for each column that has an order and no `cuts`."""
+        directions = growth.directions(schema)
+        given = given_edges(growth, schema)
         edges, kinds, coarse = [], [], []
-        for column, sketch in zip(schema, sketches, strict=True):
+        for index, (column, sketch) in enumerate(zip(schema, sketches, strict=True)):
             if column.kind in ("category", "boolean"):
                 edges.append(np.arange(len(column.levels), dtype=np.float64))
                 kinds.append(MANY_LEVELS if sketch.dropped or len(sketch.keys) > limits.MANY_LEVELS else CATEGORY)
+            elif index in given:
+                edges.append(np.append(-np.inf, given[index]))
+                kinds.append(COUNTED)
             else:
                 edges.append(sketch.edges(bins))
                 kinds.append(COUNTED)

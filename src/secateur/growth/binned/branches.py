@@ -5,6 +5,7 @@ import numpy as np
 from secateur.growth.assemble import FALLBACK, MIDDLE, FoundSplits
 from secateur.growth.binned.nodes import GrowthContext, RowLocator, TreeNode
 from secateur.growth.binned.parts import Part, response_of, rows_by_label, take
+from secateur.growth.credibility import row_sizes, with_rows
 from secateur.growth.exact.grower import leaf_of_each_row, new_rows, split_all
 from secateur.growth.exact.presort import Presorted
 from secateur.growth.workers import Workers
@@ -53,7 +54,8 @@ def _grow(context: GrowthContext, node: TreeNode, part: Part) -> GrownBranch:
     presorted = Presorted(columns, np.empty((0, 0), np.int32), codes, np.arange(columns[:, N_BINS].sum()))
     rows = new_rows(context.outcome.split_target(response), context.scale, np.arange(node.rows), presorted)
     criterion = node.criterion._replace(max_depth=node.criterion.max_depth - node.depth)
-    found = split_all(rows, presorted, context.classes, criterion, Workers(), root_limits=node.limits)
+    credibility = with_rows(node.credibility, row_sizes(context.growth, context.outcome, response))
+    found = split_all(rows, presorted, context.classes, criterion, credibility, Workers(), root_limits=node.limits)
     starts = np.sort(np.append(0, found.splits[:, MIDDLE]))
     sums = context.outcome.tally(leaf_of_each_row(rows, starts), len(starts), response)
     found.splits[:, :FALLBACK] += node.start

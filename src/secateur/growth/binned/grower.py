@@ -14,7 +14,9 @@ from secateur.growth.binned.branches import bundled, finish, gather_bundles
 from secateur.growth.binned.histograms import add_histograms, find_splits, histogram_bytes, sum_histograms
 from secateur.growth.binned.nodes import GrowthContext, LeftOut, PartialTree, RowLocator, TreeNode
 from secateur.growth.binned.parts import MapReduce, Part, concatenated, response_of
+from secateur.growth.credibility import make_credibility, row_sizes
 from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
+from secateur.growth.cuts import given_edges
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.kernels.jit import Floats
@@ -95,17 +97,23 @@ class BinnedGrower:
         return [self._assemble(tree) for tree in trees]
 
     def _roots(self, left_out: Sequence[LeftOut]) -> tuple[list[PartialTree], list[TreeNode]]:
-        gather = partial(_measure_roots, self.context, left_out)
-        (roots,) = self.map_reduce(gather, _add_roots, [_unchanged])
+        gather = partial(_measure_roots, self.context, [None, *left_out])
+        (measured,) = self.map_reduce(gather, _add_roots, [_unchanged])
+        whole = measured[0]
+        roots = measured[1:]
         if roots[:, 0].max() > MOST_ROWS:
             raise InputError(f"A tree is grown on at most {MOST_ROWS:,} rows. Hold more out, or use a sample.")
-        self.context = replace(self.context, scale=mass_scale(roots[:, 3].max()))
+        self.context = replace(self.context, scale=mass_scale(roots[:, -1].max()))
         target = empty_target(self.context.outcome)
         trees, nodes = [], []
-        for tree, (rows, mass, total, _) in enumerate(roots.tolist()):
-            criterion = make_criterion(self.context.growth, target, total / mass, self.context.scale)
+        growth = self.context.growth
+        for tree, (rows, mass, total, *sizes, _) in enumerate(roots.tolist()):
+            criterion = make_criterion(growth, target, int(rows), total / mass, self.context.scale)
+            credibility = make_credibility(
+                growth, self.context.outcome, self.context.scale, np.array(sizes), whole[3:5]
+            )
             trees.append(PartialTree(left_out[tree], int(rows), int(self.context.columns[:, N_BINS].max())))
-            nodes.append(TreeNode(tree, 0, 0, int(rows), 0, total / mass, (-np.inf, np.inf), criterion))
+            nodes.append(TreeNode(tree, 0, 0, int(rows), 0, total / mass, (-np.inf, np.inf), criterion, credibility))
         return trees, nodes
 
     def _split_level(self, trees: list[PartialTree], nodes: list[TreeNode], leaves: list[TreeNode]) -> list[TreeNode]:
@@ -151,7 +159,10 @@ class BinnedGrower:
         # Places in the flattened extremes: the greatest value below the cut, and the least above it.
         rules[between, LOW], rules[between, HIGH] = 2 * rules[between, LOW] + 1, 2 * rules[between, HIGH]
         unit = gain_unit(self.context.growth, empty_target(self.context.outcome)) / self.context.scale
-        structure, starts = arrange_splits(found, tree.n_rows, unit, self.schema, lambda _, at: self.extremes.take(at))
+        edges = given_edges(self.context.growth, self.schema)
+        structure, starts = arrange_splits(
+            found, tree.n_rows, unit, self.schema, lambda _, at: self.extremes.take(at), edges
+        )
         leaf_starts, leaf_sums = (np.concatenate(arrays) for arrays in zip(*tree.leaves, strict=True))
         sums = np.zeros((len(starts), leaf_sums.shape[1]))
         # A leaf is the last node to begin at its position.
@@ -166,18 +177,21 @@ def empty_target(outcome: Outcome) -> SplitTarget:
 
 
 def _measure_roots(context: GrowthContext, left_out: Sequence[LeftOut], part: Part) -> list[Floats]:
-    """For each tree: its rows, their mass, their total and the greatest mass of one."""
-    target = context.outcome.split_target(response_of(part))
+    """For each tree: its rows, their mass, their total, their exposure and events, and the greatest mass of one."""
+    response = response_of(part)
+    target = context.outcome.split_target(response)
+    sizes = row_sizes(context.growth, context.outcome, response)
     roots = []
     for fold in left_out:
         seen = slice(None) if fold is None else part["folds"][:, fold[0]] != fold[1]
         masses = target.masses[seen]
-        roots.append([len(masses), masses.sum(), (masses * target.values[seen]).sum(), masses.max(initial=0)])
+        totals = sizes[seen].sum(axis=0) if context.growth.limits_sizes else (0, 0)
+        roots.append([len(masses), masses.sum(), (masses * target.values[seen]).sum(), *totals, masses.max(initial=0)])
     return [np.array(roots, np.float64)]
 
 
 def _add_roots(parts: list[Floats]) -> Floats:
-    return np.column_stack([np.sum(parts, axis=0)[:, :3], np.max(parts, axis=0)[:, 3]])
+    return np.column_stack([np.sum(parts, axis=0)[:, :-1], np.max(parts, axis=0)[:, -1]])
 
 
 def _tally_leaves(context: GrowthContext, locator: RowLocator, part: Part) -> list[Floats]:

@@ -1,5 +1,6 @@
 """Splitting large nodes from the sums of their bins, which add up across parts."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,31 +8,47 @@ import numpy as np
 from secateur.growth.assemble import FoundSplits
 from secateur.growth.binned.nodes import GrowthContext, RowLocator, SplitInfo, TreeNode
 from secateur.growth.binned.parts import Part, response_of
+from secateur.growth.credibility import row_sizes, with_space
 from secateur.growth.exact.presort import new_search
 from secateur.kernels import layout
 from secateur.kernels.binned import BLOCK_ROWS, GREATEST, LEAST, SQUARED_ERROR, search_bins, sum_bins
 from secateur.kernels.jit import Floats, Ints, interpreted
 from secateur.kernels.scan import NODE_TALLY, predicted
 
-Histograms = tuple[Floats, Floats]  # by node: its bins [bins, classes, 4], and its facts as in kernels/binned.py
+# By node: its bins [layers, bins, classes, 4], and its facts as in kernels/binned.py. The first layer is the target's,
+# and a second holds exposure and events if those are limited.
+Histograms = tuple[Floats, Floats]
+
+
+def _shape(context: GrowthContext) -> tuple[int, int, int, int]:
+    return 1 + context.growth.limits_sizes, int(context.columns[:, layout.N_BINS].sum()), context.classes, 4
 
 
 def histogram_bytes(context: GrowthContext) -> int:
     """The size of one node's bins."""
-    return int(context.columns[:, layout.N_BINS].sum()) * context.classes * 4 * 8
+    return math.prod(_shape(context)) * 8
 
 
 def sum_histograms(context: GrowthContext, locator: RowLocator, part: Part) -> list[Histograms]:
     """One part's histograms of the locator's nodes."""
-    target = context.outcome.split_target(response_of(part))
+    response = response_of(part)
+    target = context.outcome.split_target(response)
+    exposure, events = row_sizes(context.growth, context.outcome, response).T
+    sizes = exposure.copy(), events / exposure  # as a mass and a value, whose excess over 0 is the events
     columns = context.columns
-    bins = np.zeros((len(locator.nodes), columns[:, layout.N_BINS].sum(), context.classes, 4))
+    bins = np.zeros((len(locator.nodes), *_shape(context)))
     facts = np.tile([0.0, np.inf, -np.inf], (len(locator.nodes), 1))
     space = np.empty((BLOCK_ROWS, layout.FIRST_CODE + len(columns)), np.uint16), np.empty(2 * BLOCK_ROWS)
     cells = target.masses * context.scale, target.values
     lanes = columns[:, layout.FIRST_BIN].copy()
     for node, rows, own, known in zip(locator.nodes, locator.rows(part), bins, facts, strict=True):
-        sum_bins(part["codes"], rows, cells, node.mean, context.classes, lanes, space, own.reshape(-1), known)
+        sum_bins(part["codes"], rows, cells, node.mean, context.classes, lanes, space, own[0].reshape(-1), known)
+        if context.growth.limits_sizes:
+            for label in range(context.classes):
+                of_class = rows[target.values[rows] == label] if context.classes > 1 else rows
+                summed = np.zeros_like(own[1, :, label])
+                sum_bins(part["codes"], of_class, sizes, 0.0, 1, lanes, space, summed.reshape(-1), np.zeros_like(known))
+                own[1, :, label] = summed
     return [(bins, facts)]
 
 
@@ -49,7 +66,10 @@ def find_splits(context: GrowthContext, nodes: list[TreeNode], histograms: Histo
     search = new_search(context.columns, context.classes)
     split_infos = []
     no_rows = np.empty((0, 0), np.int32), np.empty((0, 0), np.uint16), np.empty(0)
-    for node, bins, facts in zip(nodes, *histograms, strict=True):
+    for node, (bins, *sizes), facts in zip(nodes, *histograms, strict=True):
+        credibility = with_space(node.credibility, search)
+        if credibility is not None and sizes:
+            credibility.bins[: bins.size] = sizes[0].ravel()
         search.bins[: bins.size] = bins.ravel()
         totals = bins[: context.columns[0, layout.N_BINS]].sum(axis=0)
         tallies = None
@@ -58,7 +78,9 @@ def find_splits(context: GrowthContext, nodes: list[TreeNode], histograms: Histo
             tallies[NODE_TALLY] = totals[:, layout.MASS]
         sums = totals[0, layout.MASS], node.mean, totals[0, layout.EXCESS], facts[SQUARED_ERROR]
         spread = facts[GREATEST] - facts[LEAST]
-        column = search_bins(search, no_rows, node.rows, sums, spread, np.array(node.limits), tallies, node.criterion)
+        column = search_bins(
+            search, no_rows, node.rows, sums, spread, np.array(node.limits), tallies, node.criterion, credibility
+        )
         split_infos.append(None if column < 0 else _split_info(search, column, node, bins))
     return split_infos
 

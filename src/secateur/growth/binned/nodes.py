@@ -9,6 +9,7 @@ from secateur.growth.assemble import FoundSplits
 from secateur.growth.binned.parts import Part, rows_by_label
 from secateur.growth.settings import Growth
 from secateur.kernels.binned import SplitTable, descend
+from secateur.kernels.credibility import Credibility
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import OWNER, Criterion
 from secateur.tasks.base import Outcome
@@ -38,6 +39,7 @@ class TreeNode(NamedTuple):
     mean: float
     limits: tuple[float, float]  # of its predictions, under monotone constraints
     criterion: Criterion
+    credibility: Credibility | None
 
 
 class SplitInfo(NamedTuple):

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from secateur.growth.assemble import FoundSplits, arrange_splits, joined, make_tree
+from secateur.growth.credibility import make_credibility, row_sizes, with_rows, with_space
 from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
+from secateur.growth.cuts import given_edges
 from secateur.growth.exact.presort import Presorted, new_search, presort
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Workers
 from secateur.kernels.columns import pack_rows
+from secateur.kernels.credibility import Credibility
 from secateur.kernels.grow import N_LISTED, N_PENDING, N_RULES, N_SPLITS, Output, grow_branches
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import COUNTED, FIRST_CODE, KIND, MASS, OWNER, VALUE, Criterion, Rows
@@ -33,7 +36,9 @@ class Grower:
         self.sample, self.outcome, self.growth = sample, outcome, growth
         self.target = outcome.split_target(sample.response)
         make_criterion(growth, self.target)  # refuse bad settings before the sort
-        self.presorted = presort(sample, growth.directions(sample.schema), self.target.classes, workers)
+        self.sizes = row_sizes(growth, outcome, sample.response)
+        self.edges = given_edges(growth, sample.schema)
+        self.presorted = presort(sample, growth.directions(sample.schema), self.edges, self.target.classes, workers)
         self.scale = mass_scale(self.target.masses.max())
 
     def grow(
@@ -52,15 +57,25 @@ class Grower:
         weights = response.weights if self.growth.missing == "surrogates" else None
         competitors = int(self.growth.competitors) if part is None else 0
         criterion = self._criterion(rows, part)
-        found = split_all(rows, self.presorted, self.target.classes, criterion, workers, weights, competitors, report)
+        found = split_all(
+            rows,
+            self.presorted,
+            self.target.classes,
+            criterion,
+            self._credibility(part),
+            workers,
+            weights,
+            competitors,
+            report,
+        )
         unit = gain_unit(self.growth, self.target) / self.scale
-        structure, starts = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at)
+        structure, starts = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at, self.edges)
         leaves = leaf_of_each_row(rows, starts)
         if part is not None:
             leaves[~part] = -1
         del rows
         training = measure(structure, self.outcome, self.sample, leaves, sums_only=part is not None)
-        outcome = self.outcome.to_keep(response, int(self.growth.min_samples_leaf)) if part is None else self.outcome
+        outcome = self.outcome.to_keep(response, criterion.min_leaf) if part is None else self.outcome
         return make_tree(structure, outcome, training, self.growth)
 
     def _value_at(self, column: int, places: Ints) -> Floats:
@@ -78,10 +93,15 @@ class Grower:
             filter_orders(presorted.entries, entries, presorted.columns, dropped, rows.moves, rows.spare)
         return rows
 
+    def _credibility(self, part: Flags | None) -> Credibility | None:
+        own = self.sizes[part] if part is not None and self.growth.limits_sizes else self.sizes
+        limits = make_credibility(self.growth, self.outcome, self.scale, own.sum(axis=0), self.sizes.sum(axis=0))
+        return with_rows(limits, self.sizes)
+
     def _criterion(self, rows: Rows, part: Flags | None) -> Criterion:
         masses, values = rows.numbers[: len(rows.sides), MASS], rows.numbers[: len(rows.sides), VALUE]
         mean = float((masses * values).sum() / masses.sum()) if self.target.prior_total else 0.0
-        criterion = make_criterion(self.growth, self.target, mean, self.scale)
+        criterion = make_criterion(self.growth, self.target, len(masses), mean, self.scale)
         if part is not None and self.target.counts_errors:
             # To save an error, some leaf must hold more of another class than an equal share of its rows.
             least = float(self.target.masses.min()) * self.scale * criterion.min_leaf / max(self.target.classes, 2)
@@ -122,6 +142,7 @@ def split_all(
     presorted: Presorted,
     classes: int,
     criterion: Criterion,
+    credibility: Credibility | None,
     workers: Workers,
     weights: Floats | None = None,
     competitors: int = 0,
@@ -144,7 +165,10 @@ def split_all(
             local.tallies = np.zeros((4, classes)) if classes > 1 else None
         output = _new_output(job, min(n, RULES_PER_CALL) + rules_per_node, len(local.search.level_codes))
         examples = presorted.examples
-        grow_branches(rows, local.search, output, examples, criterion, local.tallies, weights, competitors, budget)
+        credible = with_space(credibility, local.search)
+        grow_branches(
+            rows, local.search, output, examples, criterion, credible, local.tallies, weights, competitors, budget
+        )
         used = output.used
         splits = output.splits[: used[N_SPLITS]].copy()
         rules = output.rules[: used[N_RULES]].copy()

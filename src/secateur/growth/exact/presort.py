@@ -7,6 +7,7 @@ import numpy as np
 
 from secateur.data import schema
 from secateur.errors import InputError
+from secateur.growth.cuts import Edges, bands
 from secateur.growth.workers import Workers
 from secateur.kernels import layout
 from secateur.kernels.jit import Floats, Ints, read_only
@@ -77,8 +78,8 @@ def _count_values(values: Floats, most: int, codes: Ints) -> Ints | None:
     return ranked
 
 
-def presort(sample: Sample, directions: list[int], classes: int, workers: Workers) -> Presorted:
-    """Count the columns that have few values, and sort the others."""
+def presort(sample: Sample, directions: list[int], edges: Edges, classes: int, workers: Workers) -> Presorted:
+    """Count the columns that have few values, and sort the others. One that has `edges` is banded first."""
     n, local = len(sample), threading.local()
     # A column fills its row of only one of these, and pages that are never written take no memory.
     entries, codes = np.empty((len(sample.schema), n), np.int32), np.empty((len(sample.schema), n), np.uint16)
@@ -91,6 +92,8 @@ def presort(sample: Sample, directions: list[int], classes: int, workers: Worker
             own = np.fmin(values, size, out=codes[index], casting="unsafe")
             many = size > schema.MANY_LEVELS and np.count_nonzero(np.bincount(own)[:size]) > schema.MANY_LEVELS
             return layout.MANY_LEVELS if many else layout.CATEGORY, np.zeros(size + 1, np.int64)
+        if index in edges:
+            values = read_only(bands(values, edges[index]))
         if (counted := _count_values(values, most_values, codes[index])) is not None:
             return layout.COUNTED, counted
         if not hasattr(local, "space"):
