@@ -23,6 +23,7 @@ CREDIBLE_CASES = {
     "exposure": (CASES["poisson"][0], {"growth": sc.Growth(min_exposure=90, min_events=60), "weights": "weight"}),
     "amounts": (CASES["tweedie"][0], {"growth": sc.Growth(min_events=40, cuts=EDGES)}),
     "positives": (CASES["costs and priors"][0], {"growth": sc.Growth(min_events=30, cuts=EDGES)}),
+    "one of four": (sc.Classification("band", positive=2), {"growth": sc.Growth(min_events=20)}),
     "share": (sc.Classification("band"), {"growth": sc.Growth(min_samples_leaf=0.08, cuts=EDGES)}),
 }
 

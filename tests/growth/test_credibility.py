@@ -34,6 +34,7 @@ CUTS = {"smooth": [-1, -0.25, 0.1, 0.7], "few": [2]}
     [
         ("binary", {"min_events": 22}),
         ("classes", {"min_samples_leaf": 0.08}),
+        ("classes", {"min_events": 15}),
         ("regression", {"min_samples_leaf": 0.08}),
         ("poisson", {"min_exposure": 45}),
         ("poisson", {"min_exposure": 25, "min_events": 40}),
@@ -43,6 +44,7 @@ CUTS = {"smooth": [-1, -0.25, 0.1, 0.7], "few": [2]}
 )
 def test_every_split_equals_a_naive_search(kind, limits, seed, method, cuts):
     frame, task, _ = problem(kind, seed, 300, 0.1)
+    task = sc.Classification("y", positive=1) if kind == "classes" else task
     rare = np.random.default_rng(seed).permutation(300)[:6]
     frame.loc[rare, "colour"] = list("xyyzzz")
     features = ["colour", "few"] if seed == 0 else FEATURES
@@ -55,7 +57,7 @@ def test_every_split_equals_a_naive_search(kind, limits, seed, method, cuts):
     least = [
         (np.ones(300), math.ceil(300 * limits.get("min_samples_leaf", 0)) or 1),
         (weights * exposure, limits.get("min_exposure", 0)),
-        (weights * (y if kind == "poisson" else y > 0) * (kind != "regression"), limits.get("min_events", 0)),
+        (weights * {"poisson": y, "classes": y == 1}.get(kind, y > 0), limits.get("min_events", 0)),
     ]
     impurity = impurity_of(frame, task, None, weights)
     values = None if kind == "classes" else y / extent
@@ -167,7 +169,7 @@ def test_the_command_and_the_estimators_take_the_settings(tmp_path, capsys):
     said = " ".join(capsys.readouterr().out.split())
     assert "1% of the rows in a leaf" in said and "at least 30 events" in said and "only at 25 and 35." in said
     estimator = sc.PrunedTreeClassifier(min_events=30, cuts={0: [25, 35]}, select=None)
-    tree = estimator.fit(frame[["age"]].to_numpy(), frame.age > 35).fit_.path.maximal
+    tree = estimator.fit(frame[["age"]].to_numpy(), frame.age < 35).fit_.path.maximal
     assert tree.rules.threshold.tolist() == [35]
 
 
@@ -187,6 +189,7 @@ def test_rows_with_no_exposure_are_left_out_unless_they_have_claims():
     [
         (sc.Regression("cost"), {"min_events": 5}, "min_events` counts"),
         (sc.Classification("band"), {"min_events": 5}, "min_events` counts"),
+        (sc.Classification("adult"), {"min_events": 5}, "as in positive=False"),
         (sc.Classification("lapsed"), {"min_exposure": 5}, "min_exposure` needs"),
         (sc.Poisson("claims"), {"min_exposure": 5}, "min_exposure` needs"),
         (sc.Survival("years", "member"), {"min_exposure": 5}, "min_exposure` needs"),
@@ -205,4 +208,10 @@ def test_rows_with_no_exposure_are_left_out_unless_they_have_claims():
 )
 def test_a_setting_that_means_nothing_is_refused_by_name(task, settings, message):
     with pytest.raises(sc.InputError, match=message):
-        sc.fit(policies(200), task, ["age", "region", "since"], growth=sc.Growth(**settings), select=None)
+        sc.fit(
+            policies(200).eval("adult = age > 24"),
+            task,
+            ["age", "region", "since"],
+            growth=sc.Growth(**settings),
+            select=None,
+        )

@@ -93,7 +93,7 @@ def binned_grower(
     # Refuse bad settings before the next pass.
     make_criterion(growth, target)
     row_sizes(growth, outcome, response)
-    binning = Binning.learn(layout.schema, profile.sketches, bins, growth, target.classes)
+    binning = Binning.learn(layout.schema, profile.sketches, bins, growth, target)
     progress("Binning", 0)
     encoded = source.map(partial(_encode, binning))
     parts, extremes = encoded.item(0).persist_with(encoded.item(1).combined(widest), partial(progress, "Binning"))

@@ -98,7 +98,7 @@ class Growth:
 
     With `missing="learn"` missing values take the better side of each split; with "surrogates" other columns stand
     in, as in rpart. `monotone` maps a column to 1 or -1, so that the prediction (for two classes, the probability of
-    the second) never falls or never rises with it, in any subtree. `max_depth=None` has no limit.
+    the positive) never falls or never rises with it, in any subtree. `max_depth=None` has no limit.
 
     `min_exposure` and `min_events` hold beside the row limits, and count a row as often as its weight says. With
     either, or with a share as `min_samples_leaf`, a level under a tenth of a limit follows the heavier side.
@@ -199,10 +199,10 @@ class Growth:
             return int(self.min_samples_leaf)
         return math.ceil(self.min_samples_leaf * rows * (1 - 1e-12))  # 0.07 * 100 is a little over 7
 
-    def directions(self, schema: Schema) -> list[int]:
-        """Each column's monotone constraint, or 0."""
+    def directions(self, schema: Schema, sign: int = 1) -> list[int]:
+        """Each column's monotone constraint, or 0. A `sign` of -1 turns them all round."""
         kinds = {column.name: column.kind for column in schema}
-        signs = {name: sign for name, sign in (self.monotone or {}).items() if sign}
+        signs = {name: way for name, way in (self.monotone or {}).items() if way}
         for name in signs:
             named = f"{either('monotone', '--monotone')} names {name!r}"
             if name not in kinds:
@@ -210,7 +210,7 @@ class Growth:
             if kinds[name] in ("category", "boolean"):
                 how = either("pd.Categorical(values, levels, ordered=True)", f"--order {name}=LOW,...,HIGH")
                 raise InputError(f"{named}, which has no order. Make it a number, or an ordered category: {how}.")
-        return [signs.get(column.name, 0) for column in schema]
+        return [sign * signs.get(column.name, 0) for column in schema]
 
 
 SETTINGS = [(entry, entry.metadata["setting"]) for entry in fields(Growth)]

@@ -13,6 +13,7 @@ from secateur.growth.settings import Growth
 from secateur.kernels.binned import BLOCK_ROWS, bin_values
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.layout import CATEGORY, COUNTED, FIRST_BIN, MANY_LEVELS, N_BINS
+from secateur.tasks.base import SplitTarget
 
 MOST_BINS = 4096
 CELLS = 2 * MOST_BINS
@@ -87,9 +88,9 @@ class Binning:
     coarse: tuple[str, ...]  # the columns in which a bin can hold more than one value
 
     @staticmethod
-    def learn(schema: Schema, sketches: Sequence[Sketch], bins: int, growth: Growth, classes: int) -> "Binning":
+    def learn(schema: Schema, sketches: Sequence[Sketch], bins: int, growth: Growth, target: SplitTarget) -> "Binning":
         """A bin for each level of a category, and at most `bins` for each column that has an order and no `cuts`."""
-        directions = growth.directions(schema)
+        directions = growth.directions(schema, target.direction)
         given = given_edges(growth, schema)
         edges, kinds, coarse = [], [], []
         for index, (column, sketch) in enumerate(zip(schema, sketches, strict=True)):
@@ -104,7 +105,7 @@ class Binning:
                 kinds.append(COUNTED)
                 coarse += [column.name] * (sketch.dropped > 0 or len(sketch.keys) > bins)
         return Binning(
-            tuple(edges), lay_out(kinds, [len(own) + 1 for own in edges], directions, classes), tuple(coarse)
+            tuple(edges), lay_out(kinds, [len(own) + 1 for own in edges], directions, target.classes), tuple(coarse)
         )
 
     def encode(self, columns: Iterable[Floats], n_rows: int) -> tuple[Ints, Floats]:

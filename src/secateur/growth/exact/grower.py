@@ -38,7 +38,8 @@ class Grower:
         make_criterion(growth, self.target)  # refuse bad settings before the sort
         self.sizes = row_sizes(growth, outcome, sample.response)
         self.edges = given_edges(growth, sample.schema)
-        self.presorted = presort(sample, growth.directions(sample.schema), self.edges, self.target.classes, workers)
+        directions = growth.directions(sample.schema, self.target.direction)
+        self.presorted = presort(sample, directions, self.edges, self.target.classes, workers)
         self.scale = mass_scale(self.target.masses.max())
 
     def grow(
