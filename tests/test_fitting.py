@@ -56,7 +56,7 @@ def test_bad_input_is_refused_by_name(changes, task, options, message):
     [
         lambda: sc.Growth(min_samples_leaf=0),
         lambda: sc.Growth(max_depth=-1),
-        lambda: sc.Growth(min_samples_leaf=0.05),
+        lambda: sc.Growth(min_samples_leaf=1.5),
         lambda: sc.Classification("y", priors={0: 0.5, 1: 0.6}),
         lambda: sc.Classification("y", costs={(0, 1): -1}),
         lambda: sc.Regression("y", bounds=(1, 1)),

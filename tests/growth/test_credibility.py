@@ -165,6 +165,7 @@ def test_the_command_and_the_estimators_take_the_settings(tmp_path, capsys):
     growth = sc.Growth(**settings, cuts={"age": [25, 35], "since": [np.datetime64("2021-01-15")]})
     assert sc.load(model).growth == growth
     assert "age < 35" in capsys.readouterr().out
+    assert "age < 35" in str(sc.load(model).tree)
     main(["export", str(model), "--to", "methods"])
     said = " ".join(capsys.readouterr().out.split())
     assert "1% of the rows in a leaf" in said and "at least 30 events" in said and "only at 25 and 35." in said

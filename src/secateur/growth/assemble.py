@@ -10,14 +10,14 @@ import numpy as np
 from secateur.data.schema import MICROSECONDS_PER_DAY, TIME_KINDS, Schema
 from secateur.growth.cuts import Edges
 from secateur.growth.settings import Growth
-from secateur.kernels.assemble import ALL_DIGITS, BY_LEVEL, SECOND, RuleArrays, finish_rules, number_nodes
+from secateur.kernels.assemble import BY_LEVEL, SECOND, RuleArrays, finish_rules, number_nodes
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, PRIMARY, UNDECIDED
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
-from secateur.tree.rules import PER_RULE, Rules, heavier_sides
+from secateur.tree.rules import AS_GIVEN, PER_RULE, Rules, heavier_sides
 from secateur.tree.structure import Structure
 
 GRAINS = dict.fromkeys(TIME_KINDS, SECOND) | {"date": MICROSECONDS_PER_DAY, "category": BY_LEVEL, "boolean": BY_LEVEL}
@@ -90,7 +90,7 @@ def arrange_splits(
     for column, own in edges.items():
         cut = (rules.column == column) & (found[order, HIGH] != ALL_PRESENT)
         rules.threshold[cut] = own[np.searchsorted(own, neighbours[order[cut], 0], side="right")]
-        rules.digits[cut] = ALL_DIGITS
+        rules.digits[cut] = AS_GIVEN
     return Structure(parent, schema, Rules(*rules)), starts
 
 

@@ -8,6 +8,7 @@ from secateur.formatting import plain, shortest, significant, whole
 from secateur.kernels.layout import LEFT, RIGHT
 from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question, split_at
+from secateur.tree.rules import AS_GIVEN
 
 LEVELS_SHOWN = 8
 LARGEST_WHOLE = 1e15  # beyond this, floats are whole only because they lack the digits
@@ -43,8 +44,9 @@ def format_bound(column: Column, threshold: float, digits: int, below: bool) -> 
 
     On a column of whole numbers, each side has the nearest whole number that it takes. That holds for any value, even
     a fraction; one that lies between the two numbers meets neither condition, and goes by the threshold itself.
+    A threshold that the user gave is written as it was given.
     """
-    if column.kind == "number" and column.conventions.whole and abs(threshold) < LARGEST_WHOLE:
+    if column.kind == "number" and column.conventions.whole and digits != AS_GIVEN and abs(threshold) < LARGEST_WHOLE:
         first_above = math.ceil(threshold)
         return ("<=", str(first_above - 1)) if below else (">=", str(first_above))
     return "<" if below else ">=", format_threshold(column, threshold, digits)

@@ -288,7 +288,7 @@ class ClassOutcome(Outcome, Frozen):
                 f"{option('min_events')} counts rows of the positive class. Say which of {list(self.classes[:12])} "
                 f"that is, as in {option('positive', rarest)}."
             )
-        return (response.values == self.positive).astype(np.float64)
+        return np.where(response.values == self.positive, 1.0, 0.0)
 
     @property
     def n_sums(self) -> int:

@@ -13,6 +13,7 @@ from secateur.kernels.route import Router, fill_shortcuts, route
 
 BLOCK_VALUES = 1 << 17  # predictor values gathered at a time, few enough to stay in the cache
 ACTIVE_ROWS = 512
+AS_GIVEN = 18  # the digits of a threshold that the user chose: more than any float needs
 PER_RULE = {
     "node": np.int32,
     "role": np.int8,
