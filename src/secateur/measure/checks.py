@@ -16,7 +16,7 @@ from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
 from secateur.tasks.leaves import UNITS, VARIANCE, WORTH
-from secateur.tree.rules import PER_RULE, Rules
+from secateur.tree.rules import AS_GIVEN, PER_RULE, Rules
 
 TIME_RANGE = (-6.21355968e16, 2.534023008e17)  # microseconds that Python's dates can hold
 MAX_TYPED_LEAVES = 5_000_000  # those in summaries included
@@ -114,7 +114,13 @@ def _check_rules(tree: Tree, rules: Rules) -> None:
     first = np.append(True, np.diff(rules.node) != 0)[:count]
     require(np.array_equal(rules.node[first], np.flatnonzero(~tree.is_leaf)), "its rules do not match its inner nodes")
     require(first == (rules.role == PRIMARY), "a node has no primary rule, or two")
-    limits = {"role": COMPETITOR, "column": len(tree.schema) - 1, "flipped": 1, "missing_side": UNDECIDED, "digits": 17}
+    limits = {
+        "role": COMPETITOR,
+        "column": len(tree.schema) - 1,
+        "flipped": 1,
+        "missing_side": UNDECIDED,
+        "digits": AS_GIVEN,
+    }
     for name, most in (limits | {"fallback": RIGHT}).items():
         require((getattr(rules, name) >= 0) & (getattr(rules, name) <= most), f"a rule's {name} is out of range")
     require(np.isfinite(rules.score) & np.isfinite(rules.adjusted), "a rule's score is not finite")
