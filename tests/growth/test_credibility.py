@@ -171,7 +171,7 @@ def test_the_command_and_the_estimators_take_the_settings(tmp_path, capsys):
     assert "1% of the rows in a leaf" in said and "at least 30 events" in said and "only at 25 and 35." in said
     estimator = sc.PrunedTreeClassifier(min_events=30, cuts={0: [25, 35]}, select=None)
     tree = estimator.fit(frame[["age"]].to_numpy(), frame.age < 35).fit_.path.maximal
-    assert tree.rules.threshold.tolist() == [35]
+    assert tree.rules.threshold.tolist() == [25]  # a cut at 35 would leave no event above it
 
 
 def test_rows_with_no_exposure_are_left_out_unless_they_have_claims():
