@@ -289,6 +289,16 @@ class ClassOutcome(Outcome, Frozen):
         classes = count if count > 2 else 1
         return SplitTarget(masses, values, classes, are_classes=True, counts_errors=errors, direction=direction)
 
+    def events(self, response: Response) -> Floats:
+        # A limit on the commoner class would look like one on defaults or deaths, and protect nothing.
+        if self.positive is None or (self.task.positive is None and self.totals[1] > 3 * self.totals[0]):
+            rarest = self.classes[int(self.totals.argmin())]
+            raise InputError(
+                f"{option('min_events')} counts rows of the positive class. Say which of {list(self.classes[:12])} "
+                f"that is, as in {option('positive', rarest)}."
+            )
+        return np.where(response.values == self.positive, 1.0, 0.0)
+
     @property
     def n_sums(self) -> int:
         return FIRST_CLASS + len(self.classes)

@@ -7,10 +7,13 @@ import numpy as np
 
 from secateur.data import schema as limits
 from secateur.data.schema import Schema
+from secateur.growth.cuts import given_edges
 from secateur.growth.exact.presort import lay_out
+from secateur.growth.settings import Growth
 from secateur.kernels.binned import BLOCK_ROWS, bin_values
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.layout import CATEGORY, COUNTED, FIRST_BIN, MANY_LEVELS, N_BINS
+from secateur.tasks.base import SplitTarget
 
 MOST_BINS = 4096
 CELLS = 2 * MOST_BINS
@@ -85,19 +88,24 @@ class Binning:
     coarse: tuple[str, ...]  # the columns in which a bin can hold more than one value
 
     @staticmethod
-    def learn(schema: Schema, sketches: Sequence[Sketch], bins: int, directions: list[int], classes: int) -> "Binning":
-        """A bin for each level of a category, and at most `bins` for each column that has an order."""
+    def learn(schema: Schema, sketches: Sequence[Sketch], bins: int, growth: Growth, target: SplitTarget) -> "Binning":
+        """A bin for each level of a category, and at most `bins` for each column that has an order and no `cuts`."""
+        directions = growth.directions(schema, target.direction)
+        given = given_edges(growth, schema)
         edges, kinds, coarse = [], [], []
-        for column, sketch in zip(schema, sketches, strict=True):
+        for index, (column, sketch) in enumerate(zip(schema, sketches, strict=True)):
             if column.kind in ("category", "boolean"):
                 edges.append(np.arange(len(column.levels), dtype=np.float64))
                 kinds.append(MANY_LEVELS if sketch.dropped or len(sketch.keys) > limits.MANY_LEVELS else CATEGORY)
+            elif index in given:
+                edges.append(np.append(-np.inf, given[index]))
+                kinds.append(COUNTED)
             else:
                 edges.append(sketch.edges(bins))
                 kinds.append(COUNTED)
                 coarse += [column.name] * (sketch.dropped > 0 or len(sketch.keys) > bins)
         return Binning(
-            tuple(edges), lay_out(kinds, [len(own) + 1 for own in edges], directions, classes), tuple(coarse)
+            tuple(edges), lay_out(kinds, [len(own) + 1 for own in edges], directions, target.classes), tuple(coarse)
         )
 
     def encode(self, columns: Iterable[Floats], n_rows: int) -> tuple[Ints, Floats]:
