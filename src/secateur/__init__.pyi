@@ -18,6 +18,7 @@ from .exporters.dot import to_dot as to_dot
 from .exporters.onnx import to_onnx as to_onnx
 from .exporters.python import to_python as to_python
 from .exporters.sql import to_sql as to_sql
+from .exporters.workbook import to_workbook as to_workbook
 from .files.table import read_table as read_table
 from .fitted import Fit as Fit
 from .fitting import fit as fit
@@ -30,9 +31,14 @@ from .present.plots import plot_costs as plot_costs
 from .present.plots import plot_importance as plot_importance
 from .present.plots import plot_path as plot_path
 from .present.plots import plot_survival as plot_survival
+from .present.predictions import predict as predict
+from .present.rating import rating_table as rating_table
 from .present.tree_plot import plot_tree as plot_tree
 from .pruning.path import PruningPath as PruningPath
 from .rescoring import pruning_path as pruning_path
+from .scoring.contributions import contributions as contributions
+from .scoring.grades import Grades as Grades
+from .scoring.grades import grades as grades
 from .selection.certificate import Certificate as Certificate
 from .selection.settings import CrossValidation as CrossValidation
 from .selection.settings import Holdout as Holdout

@@ -51,12 +51,17 @@ def format_decimals(value: float, decimals: int) -> str:
     return f"{value:z,.{decimals}f}"
 
 
+def typical_decimals(values: Iterable[float], digits: int = 4) -> int | None:
+    """The decimals that give a typical one of these figures about so many digits, or None if it needs an exponent."""
+    typical = median(map(abs, values))
+    return max(digits - 1 - math.floor(math.log10(2 * typical)), 0) if 1e-5 <= typical < 1e15 else None
+
+
 def format_evenly(values: Iterable[float], alike: Iterable[float], digits: int = 4) -> list[str]:
     """Figures to one number of decimals, which gives a typical one of those `alike` about so many digits."""
-    typical = median(map(abs, alike))
-    if not 1e-5 <= typical < 1e15:
+    decimals = typical_decimals(alike, digits)
+    if decimals is None:
         return [significant(value, digits) for value in values]
-    decimals = max(digits - 1 - math.floor(math.log10(2 * typical)), 0)
     return [significant(x, 2) if 0 < abs(x) < 10.0 ** (1 - decimals) else format_decimals(x, decimals) for x in values]
 
 

@@ -59,7 +59,7 @@ def pruning_path(
         training = replace(maximal.training, sums=outcome.with_fitted(maximal.parent, maximal.training.sums))
         # What held-out rows confirmed goes with them. The training rows' claims hold under any costs.
         claims = None if maximal.heldout else maximal.claims
-        maximal = replace(maximal, training=training, heldout=None, claims=claims)
+        maximal = replace(maximal, training=training, heldout=None, claims=claims, grading=None)
         return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
     return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
 

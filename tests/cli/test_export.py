@@ -48,7 +48,9 @@ def test_the_leaf_table_holds_no_formula(fit, capsys):
     assert table["rule"].tolist() == ["'=x <= 4", "'=x >= 5"]
     assert table["upper"].tolist() == pytest.approx(fit.tree.leaves(0.9)["upper"])
     sheet = pytest.importorskip("openpyxl").load_workbook("leaves.xlsx").active
-    assert [(cell.value, cell.data_type) for cell in sheet[2][1:3]] == [("=x <= 4", "s"), ("=no", "s")]
+    first = {head.value: (cell.value, cell.data_type) for head, cell in zip(sheet[1], sheet[2], strict=True)}
+    assert [first["rule"], first["prediction"]] == [("=x <= 4", "s"), ("=no", "s")]
+    assert {cell.data_type for cell in sheet[1]} == {"s"}
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ COMMANDS = {
     "fit": "Grow a tree, compute its exact pruning path, and choose a subtree.",
     "show": "Print a saved model: its tree, pruning table and guarantee.",
     "prune": "Take another subtree from a saved model's path.",
+    "grades": "Pool a saved model's leaves into ranked grades.",
     "predict": "Add predictions to a table.",
     "certify": "Certify a saved or imported tree on new rows.",
     "explain": "Show the working of a tree's pruning path, step by step.",

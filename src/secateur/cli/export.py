@@ -21,7 +21,7 @@ FORMATS = {
     "python": ((".py",), ("output", "label")),
     "dot": ((".dot", ".gv"), ()),
     "csv": ((".csv",), ("confidence", "intervals")),
-    "xlsx": ((".xlsx",), ("confidence", "intervals")),
+    "xlsx": ((".xlsx",), ("confidence", "intervals", "base")),
     **{picture: ((f".{picture}",), ("plot",)) for picture in ("png", "svg", "pdf")},
     "html": ((".html", ".htm"), ()),
     "methods": ((), ()),  # .txt may hold any of the printable formats
@@ -43,6 +43,7 @@ def export(
     missing_text: str | None = None,
     confidence: float | None = None,
     intervals: Literal["simultaneous", "classical"] | None = None,
+    base: list[str] | None = None,
     plot: Plot | None = None,
 ) -> None:
     """Write a saved model as SQL, ONNX, Python, DOT, a leaf table, a picture, a report or a methods paragraph.
@@ -58,7 +59,7 @@ def export(
     dialect
         For SQL: sqlite (the default), duckdb, postgres, mysql, tsql, snowflake, bigquery or spark.
     output
-        For SQL and Python: prediction (the default), probability or leaf.
+        For SQL and Python: prediction (the default), probability, leaf or grade.
     label
         The class whose probability is given; by default the positive one.
     rename
@@ -69,6 +70,8 @@ def export(
         For the leaf table: the confidence of its intervals; by default 0.95.
     intervals
         For the leaf table: intervals that hold for all leaves at once (the default), or descriptive textbook ones.
+    base
+        For xlsx: the base cell of relativities, as a leaf's node, or as COLUMN=VALUE repeated. By default the largest.
     plot
         For png, svg and pdf: what to draw; by default the tree.
     """
@@ -77,14 +80,25 @@ def export(
     file = file or "-"
     kind = _choose_format(format, file)
     renames = pairs(rename or (), "--rename", "age=AGE_YEARS")
-    given = {"dialect": dialect, "output": output, "label": label, "rename": renames or None}
-    given |= {"missing_text": missing_text, "confidence": confidence, "intervals": intervals, "plot": plot}  # type: ignore[dict-item]
+    given: dict[str, Any] = {"dialect": dialect, "output": output, "label": label, "rename": renames or None}
+    given |= {"missing_text": missing_text, "confidence": confidence, "intervals": intervals, "plot": plot}
+    given["base"] = _base_cell(base)
     options = {name: value for name, value in given.items() if value is not None}
     for name in options:
         if name not in FORMATS[kind][1]:
             raise InputError(f"{option(name)} does not apply to {kind}. Leave it out.")
     check_output(file, [model])
     _write(model, kind, file, options)
+
+
+def _base_cell(typed: list[str] | None) -> int | dict[str, str] | None:
+    if typed and len(typed) == 1 and typed[0].isdecimal():
+        return int(typed[0])
+    # Split at the first sign, since a band's label may hold one: age=>=65.
+    parts = [pair.partition("=") for pair in typed or ()]
+    if not all(name and sign for name, sign, _ in parts):
+        raise InputError("--base takes a leaf's node, or a name and a value, as in --base age=40.")
+    return {name: value for name, _, value in parts} or None
 
 
 def _choose_format(asked: str | None, file: str) -> str:
@@ -105,7 +119,9 @@ def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
     import secateur as sc
 
     fit = sc.load(model)
-    if kind in ("csv", "xlsx"):
+    if kind == "xlsx":
+        sc.to_workbook(fit, file, **options)
+    elif kind == "csv":
         from secateur.files.output import write_table
 
         write_table(fit.tree.leaves(**options), file)

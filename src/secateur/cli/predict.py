@@ -1,6 +1,6 @@
 """secateur predict"""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -19,6 +19,11 @@ def predict(
     output: Annotated[str, Parameter(name=["--output", "-o"])] = "-",
     probabilities: Annotated[Flag, Parameter(alias="--proba")] = False,
     leaf: Flag = False,
+    grade: Flag = False,
+    rule: Flag = False,
+    reasons: int = 0,
+    direction: Literal["up", "down", "both"] | None = None,
+    positive: str | None = None,
     total: Flag = False,
     times: Values = None,
     allow_missing: Flag = False,
@@ -38,6 +43,16 @@ def predict(
         Also add each class's probability.
     leaf
         Also add the node at which each row ends.
+    grade
+        Also add each row's grade, from a model saved by `secateur grades`.
+    rule
+        Also add the rule of each row's leaf.
+    reasons
+        Also add this many of the columns whose splits moved each prediction most, in words and as figures.
+    direction
+        The moves that count as reasons; by default both for a regression, and otherwise up.
+    positive
+        The class whose probability the reasons are about. More than two classes need one.
     total
         Also add the expected count or amount: the predicted rate times the row's exposure.
     times
@@ -47,6 +62,7 @@ def predict(
     """
     from secateur.data.exact import to_fraction
     from secateur.files.output import check_table_output, write_predictions
+    from secateur.present.predictions import explanations
     from secateur.store import load
 
     check_table_output(output, [model, data])
@@ -67,5 +83,6 @@ def predict(
             columns |= {f"survival_{time}": curve for time, curve in zip(typed, curves.T, strict=True)}
         if leaf:
             columns["leaf"] = leaves
+        columns |= explanations(tree, loaded.frame, leaves, grade, rule, reasons, direction, positive)
     say(write_predictions(loaded, columns, output, inputs=[model, data]))
     say([f"Wrote {len(leaves):,} predictions to {output}"] if output != "-" else [])

@@ -40,5 +40,7 @@ def prune(
     fit = load(model)
     pruned = fit.prune(alpha=alpha, cp=cp, max_leaves=max_leaves, leaves=leaves)
     display.finish(pruned, output)
+    if fit.tree.grading is not None and pruned.tree.grading is None:
+        say(["The grades were for another tree, and are dropped. Run `secateur grades` again."])
     if fit.certificate is not None and pruned.certificate is None:
         say(["The certificate was for another tree, and is dropped. Run `secateur certify` on new rows."])

@@ -101,7 +101,7 @@ def to_python(
 ) -> str:
     """The source of a module whose function `name` takes one row, as a mapping from column names to values.
 
-    `output` is "prediction", "leaf" (as `tree.apply`) or "probability": of the class `label`, by default the
+    `output` is "prediction", "leaf" (as `tree.apply`), "grade" or "probability": of the class `label`, by default the
     positive one. The module needs only the standard library, and reads cells, as text or typed, as `predict` does.
 
     >>> import secateur as sc

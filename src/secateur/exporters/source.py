@@ -13,7 +13,7 @@ from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.measure.tree import Tree
 from secateur.tree.conditions import Question, split_at
 
-OUTPUTS = ("prediction", "probability", "leaf")
+OUTPUTS = ("prediction", "probability", "leaf", "grade")
 
 
 def tree_of(model: Tree | Fit) -> Tree:
@@ -24,13 +24,15 @@ def tree_of(model: Tree | Fit) -> Tree:
 
 
 def node_values(tree: Tree, output: str, label: Label | None) -> list[Any]:
-    """Each node's prediction, its number, or its probability of the class `label`: by default the positive one."""
+    """Each node's prediction, number, grade, or probability of the class `label`: by default the positive one."""
     check_choice(option("output"), output, OUTPUTS)
     tree.require_rules()
     if output != "probability":
         if label is not None:
             remedy = f"Add {option('output', 'probability')}, or leave it out."
             raise InputError(f"A label chooses the class of a probability. {remedy}")
+        if output == "grade":
+            return tree.require_grading().by_node
         return list(range(tree.n_nodes)) if output == "leaf" else list(tree.predictions.tolist())
     if not tree.classes:
         raise InputError("Only a classification tree has probabilities. Export its prediction.")

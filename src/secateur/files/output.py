@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,22 @@ _TIME_FORMATS = {
 }
 _ROWS_A_BLOCK = 100_000
 _HARMLESS = r"^([-+]?(\d*[.,]?\d+([eE][-+]?\d+)?%?|inf)|[-+])$"
+
+
+class Sheet(NamedTuple):
+    """A table in a workbook. With number `formats`, by column, it is laid out for reading."""
+
+    name: str | None
+    frame: pd.DataFrame
+    formats: Mapping[str, str] | None = None
+
+
+def write_sheets(sheets: list[Sheet], path: PathLike) -> None:
+    """Write a workbook of several tables."""
+    if Path(path).suffix.lower() != ".xlsx":
+        raise InputError(f"The name {path} does not suit a workbook. End it with .xlsx.")
+    with replacing(path) as temporary:
+        _write_workbook(sheets, temporary)
 
 
 def check_table_output(path: PathLike, inputs: Inputs = ()) -> None:
@@ -103,7 +119,7 @@ def _write(frame: pd.DataFrame, path: PathLike, inputs: Inputs, loaded: "LoadedT
             columns = [_as_arrow(column) for _, column in frame.items()]
             parquet.write_table(pa.Table.from_arrays(columns, names=list(frame.columns)), temporary)
         elif kind == "xlsx":
-            _write_workbook(frame if loaded is None else _with_values(frame, loaded), temporary)
+            _write_workbook([Sheet(None, frame if loaded is None else _with_values(frame, loaded))], temporary)
         else:
             is_packed = os.fspath(path).lower().endswith(".gz")
             with temporary.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if is_packed else file as out:
@@ -186,20 +202,26 @@ def _with_values(table: pd.DataFrame, loaded: "LoadedTable") -> pd.DataFrame:
     return table
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    import xlsxwriter
-
+def _check_size(frame: pd.DataFrame) -> None:
     if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
         raise InputError(
             f"A sheet holds {count(_SHEET_ROWS, 'row')} and {count(_SHEET_COLUMNS, 'column')}, and this table has "
             f"{count(len(frame), 'row')} and {count(frame.shape[1], 'column')}. Write it as .csv or .parquet."
         )
+
+
+def _write_workbook(sheets: list[Sheet], path: Path) -> None:
+    import xlsxwriter
+
+    for sheet in sheets:
+        _check_size(sheet.frame)
     # The archive is packed in memory: one left half written on a full disk fails again when it is collected.
     packed = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="secateur-", ignore_cleanup_errors=True) as scratch:
         try:
             with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch}) as workbook:
-                _write_sheet(frame, workbook)
+                for sheet in sheets:
+                    _write_sheet(sheet, workbook)
         except (OSError, xlsxwriter.exceptions.FileCreateError) as error:
             raise InputError(
                 f"Cannot build the workbook in {Path(scratch).parent}: {error}. "
@@ -208,18 +230,34 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     path.write_bytes(packed.getbuffer())
 
 
-def _write_sheet(frame: pd.DataFrame, workbook: Any) -> None:
-    sheet = workbook.add_worksheet()
+def _write_sheet(table: Sheet, workbook: Any) -> None:
+    frame = table.frame
+    sheet = workbook.add_worksheet(table.name)
     sheet.freeze_panes(1, 0)
     formats = {kind: workbook.add_format({"num_format": pattern}) for kind, pattern in _TIME_FORMATS.items()}
     bold = workbook.add_format({"bold": True})
     for position, name in enumerate(frame.columns):
         sheet.set_column(position, position, min(max(len(name) + 2, 19), 50))
         sheet.write_string(0, position, name, bold)
+    if table.formats is not None:
+        _lay_out(sheet, frame, {name: workbook.add_format({"num_format": x}) for name, x in table.formats.items()})
     for row, cells in enumerate(frame.astype(object).where(frame.notna(), None).to_numpy(), 1):
         for position, cell in enumerate(cells):
             if cell is not None:
                 _write_cell(sheet, row, position, cell, formats)
+
+
+def _lay_out(sheet: Any, frame: pd.DataFrame, formats: dict[str, Any]) -> None:
+    """Give each column a filter, its number format and a width that suits it, and keep the first in view."""
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+    for position, (name, column) in enumerate(frame.items()):
+        cells = column.dropna().tolist()
+        # A formatted figure has few decimals, and a comma for each thousand.
+        lengths = [len(f"{x:,.4f}" if name in formats and isinstance(x, float) else str(x)) for x in cells]
+        width = max([len(str(name)) + 2, *lengths]) + 2
+        widest = 160 if position == frame.shape[1] - 1 else 50
+        sheet.set_column(position, position, min(width, widest), formats.get(str(name)))
 
 
 def _write_cell(sheet: Any, row: int, position: int, cell: Any, formats: dict[Any, Any]) -> None:

@@ -15,11 +15,12 @@ from secateur.data.provenance import Provenance
 from secateur.data.schema import Label, Schema, positional_names
 from secateur.data.table import Table
 from secateur.deferred import deferred
-from secateur.errors import InputError
+from secateur.errors import InputError, either
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
 from secateur.measure.claims import Claims
+from secateur.measure.grading import Grading
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
 from secateur.tasks.base import Outcome
@@ -63,6 +64,7 @@ class Tree(Frozen):
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
     note: Note | None = None  # printed with the tree
     claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
+    grading: Grading | None = None  # see scoring/grades.py
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()
@@ -73,6 +75,12 @@ class Tree(Frozen):
     right = _OfStructure[Ints]()
     depths = _OfStructure[Ints]()
     routing = _OfStructure[Routing]()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Here, so that no way of making one tree from another can leave it with the other's grades.
+        if self.grading is not None and not self.grading.suits(self.outcome, self.sums):
+            object.__setattr__(self, "grading", None)
 
     @staticmethod
     def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
@@ -109,6 +117,13 @@ class Tree(Frozen):
         if self.outcome is None or self.sums is None:
             raise InputError("This tree has risks but no predictions. Use a fitted or imported tree.")
         return self.outcome, self.sums
+
+    def require_grading(self) -> Grading:
+        """The grades, which a tree has only once it is given them, and loses when it is pruned or edited."""
+        if self.grading is None:
+            remedy = either("sc.grades(model, 5).model", "`secateur grades MODEL 5 -o graded.json`")
+            raise InputError(f"This model has no grades. Make one that has, with {remedy}.")
+        return self.grading
 
     def require_lifetables(self) -> Lifetables:
         """The leaves' times and events, which only a survival tree has."""

@@ -10,10 +10,11 @@ from secateur.measure.tree import Tree
 from secateur.present.claims import why_no_share
 from secateur.present.conditions import branches
 from secateur.present.leaf_rules import leaf_rules
+from secateur.scoring.grades import grades_at
 
 # The training rows' figures follow `fitted_on`, and those of the rows that were observed follow `basis`.
 COLUMNS = (
-    *("node", "rule", "prediction", "class", "fitted_on", "rows", "weight", "exposure", "events", "fitted"),
+    *("node", "rule", "prediction", "class", "grade", "fitted_on", "rows", "weight", "exposure", "events", "fitted"),
     *("relativity", "median", "basis", "heldout_rows", "heldout_exposure", "heldout_events", "observed"),
     *("lower", "upper", "interval", "also_missing"),
 )
@@ -41,6 +42,8 @@ def leaf_table(tree: Tree, confidence: float = 0.95, intervals: str = "simultane
     """One row a leaf, left first. docs/leaves.md explains the columns."""
     table = described_leaves(tree, confidence, intervals)
     table["interval"] = table["method"].where(table["upper"].notna(), "none: " + table["why_none"])
+    if tree.grading is not None:
+        table["grade"] = grades_at(tree, table["node"].to_numpy())
     return table[[name for name in COLUMNS if name in table]]
 
 

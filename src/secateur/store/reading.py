@@ -21,6 +21,7 @@ from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
 from secateur.selection.settings import RULES, Selection
 from secateur.store.columns import read_column
+from secateur.store.grading import with_grading
 from secateur.store.provenance import read_provenance
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.registry import read_outcome
@@ -157,6 +158,7 @@ def read_fit(saved: Saved) -> Fit:
     require(nested.all() and not inner[maximal.is_leaf].any(), "its chosen tree is not a pruning")
     provenance = maximal.provenance if chosen["provenance"] is None else read_provenance(chosen["provenance"])
     tree = replace(maximal.pruned(inner), note=_optional_note(chosen["remark"]), provenance=provenance)
+    tree = with_grading(tree, chosen.get("grades"))
     require(isinstance(saved["seed"], int | None), "its seed is not a number")
     growth = None if saved["growth"] is None else Growth(**saved["growth"])
     notes = tuple(map(_read_note, saved["notes"]))

@@ -12,6 +12,7 @@ from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
 from secateur.store.columns import write_column
+from secateur.store.grading import write_grading
 from secateur.store.provenance import write_provenance
 from secateur.tasks.registry import write_outcome
 
@@ -71,6 +72,7 @@ def write_fit(fit: Fit) -> Saved:
         "tree": {
             "inner": fit.tree.places_in(tree)[~fit.tree.is_leaf],
             "remark": fit.tree.note,
+            "grades": write_grading(fit.tree),
             "provenance": None if fit.tree.provenance is tree.provenance else write_provenance(fit.tree.provenance),
         },
         "selection": _fields(fit.selection),

@@ -21,6 +21,7 @@ from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.tasks.evidence import Evidence
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
+from secateur.tasks.scale import Scale
 
 LossCap = float | Literal["auto"] | None
 # Errors are 0 or 1; costs take a few values that the class and the decision fix; any other loss is merely bounded.
@@ -289,6 +290,14 @@ class Outcome(ABC):
     def probabilities(self, sums: Floats) -> Floats:
         """Each node's probability of each class."""
         raise InputError("Only a classification tree has probabilities. Use its prediction.")
+
+    def scale(self, sums: Floats, positive: int | None = None) -> Scale:
+        """The figure that ranks nodes, for grades and reasons. `positive` is the place of a class."""
+        raise InputError(f"The leaves of a {self.task.kind} tree cannot be ranked. Use its predictions.")
+
+    def observed(self, sums: Floats, positive: int | None) -> tuple[Floats, Floats]:
+        """For any rows, each node's mass and its total of what `scale` is a mean of. The root comes first."""
+        raise NotImplementedError
 
     def place_of(self, label: Label, purpose: str) -> int:
         """A label's place among the classes."""

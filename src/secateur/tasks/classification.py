@@ -34,6 +34,7 @@ from secateur.tasks.base import (
     too_little,
 )
 from secateur.tasks.leaves import LeafRows
+from secateur.tasks.scale import Scale, binomial_convex
 from secateur.tasks.share_evidence import ShareEvidence
 
 MAX_CLASSES = 500
@@ -344,6 +345,21 @@ class ClassOutcome(Outcome, Frozen):
     def predictions(self, sums: Floats) -> NDArray[Any]:
         labels = np.array(self.classes, object if isinstance(self.classes[0], str) else None)
         return labels[self.decisions(sums)]
+
+    def scale(self, sums: Floats, positive: int | None = None) -> Scale:
+        place = self.positive if positive is None else positive
+        if place is None:
+            raise InputError(
+                f"Say which of {list(self.classes[:12])} is the positive class, with {option('positive')}."
+            )
+        masses = self._by_class(sums).sum(axis=1)
+        return Scale(self.probabilities(sums)[:, place], masses, binomial_convex, "binomial deviance", place)
+
+    def observed(self, sums: Floats, positive: int | None) -> tuple[Floats, Floats]:
+        weights = sums[:, FIRST_CLASS:]
+        if self.priors is not None:
+            weights = weights * self.priors / np.where(weights[0] > 0, weights[0], 1)
+        return weights.sum(axis=1), weights[:, positive]
 
     def training_loss(self, sums: Floats) -> Floats:
         masses = self._by_class(sums)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response
 from secateur.tasks.intervals import freedom, t_interval
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.mean_evidence import MeanEvidence
+from secateur.tasks.scale import Scale, tweedie_convex
 
 
 def read_finite(table: Table, column: str, purpose: str, weights: Floats) -> Floats:
@@ -132,6 +134,15 @@ class MeanOutcome(Outcome, Frozen):
 
     def predictions(self, sums: Floats) -> Floats:
         return self._fitted(sums) + self.offset
+
+    def scale(self, sums: Floats, positive: int | None = None) -> Scale:
+        fitted = self.predictions(sums)
+        convex = partial(tweedie_convex, power=self.power, centre=fitted[0])
+        loss = "deviance" if self.power else "squared error"
+        return Scale(fitted, sums[:, MASS], convex, loss, is_risk=self.power > 0)
+
+    def observed(self, sums: Floats, positive: int | None) -> tuple[Floats, Floats]:
+        return sums[:, MASS], sums[:, MASS] * (sums[:, MEAN] + self.offset)
 
     def risk(self, sums: Floats) -> Floats:
         shrinkage = np.zeros(len(sums))

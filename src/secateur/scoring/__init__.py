@@ -1,0 +1,1 @@
+"""What a tree gives a row besides its prediction: a grade, and what each column contributed."""
