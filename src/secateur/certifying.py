@@ -96,7 +96,8 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     path = replace(path, maximal=replace(path.maximal, provenance=_with_units(maximal.provenance, held.design)))
     fixed = replace(fit.tree, provenance=_with_units(used, held.design)) if stands else None
     choice = hold_out(path, held, request, True, fixed, Note("as_it_stands") if stands else None)
-    return Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
+    result = Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
+    return result if fit.tree.grading is None else replace(result, tree=replace(result.tree, grading=fit.tree.grading))
 
 
 def _capped_and_held(path: PruningPath, sample: Sample, notes: tuple[Note, ...]) -> tuple[PruningPath, HeldRows]:

@@ -173,3 +173,10 @@ def test_the_commands_agree_with_the_library(data, tmp_path, monkeypatch):
         cells = expected[name].dropna().tolist()
         assert sheet[name].dropna().tolist() == cells
         assert text[name].dropna().tolist() == ["'" * cell.startswith("=") + cell for cell in cells]
+
+
+def test_certifying_keeps_the_grades(data):
+    found = sc.grades(fitted(data[:900], TASKS["binary"]), 3)
+    certified = sc.grades(sc.certified_fit(found.model, data[900:]))
+    assert list(certified.assign(data)) == list(found.assign(data))
+    assert certified.table["heldout_rows"].sum() > 0

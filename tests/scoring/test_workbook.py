@@ -73,7 +73,10 @@ def test_the_command_writes_a_formatted_workbook(data, tmp_path, monkeypatch):
     row = data[FEATURES].dropna()[:1]
     base = [f"--base={name}={value}" for name, value in row.iloc[0].items()]
     assert main(["export", "model.json", "-o", "leaves.xlsx", *base]) == 0
-    assert pd.read_excel("leaves.xlsx", engine="openpyxl").query("is_base")["node"].tolist() == model.tree.apply(row).tolist()
+    assert (
+        pd.read_excel("leaves.xlsx", engine="openpyxl").query("is_base")["node"].tolist()
+        == model.tree.apply(row).tolist()
+    )
     book = openpyxl.load_workbook("leaves.xlsx")
     assert book.sheetnames == ["Leaves", "Grades", "Key"]
     assert book["Leaves"].freeze_panes == "B2"

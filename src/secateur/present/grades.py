@@ -39,8 +39,10 @@ def grades_grid(grades: Grades) -> PageTable:
     for name, values in table.drop(columns="grade").items():
         if name in FIGURES:
             cells = format_evenly(values, typical)
+        elif (values % 1 == 0).all():
+            cells = list(map(whole, values))
         else:
-            cells = list(map(whole if values.dtype.kind == "i" else format_number, values))
+            cells = format_evenly(values, values)
         columns.append([NO_FIGURE if empty else cell for cell, empty in zip(cells, values.isna(), strict=True)])
     said = [
         f"The grades keep {format_share(grades.kept)} of the tree’s gain over its root on the training rows: "

@@ -45,6 +45,8 @@ def rating_table(
     ]
     # The long rule goes last, where it hides nothing.
     figures = table.drop(columns=["node", "rule", "also_missing"])
+    if figures["exposure"].isna().all():
+        del figures["exposure"]
     return pd.concat([table["node"], *factors, figures, table["rule"]], axis="columns")
 
 
