@@ -114,13 +114,17 @@ def _one_each(given: Sequence[float], path: PruningPath, name: str) -> Floats:
     return values
 
 
-def training_shares(path: PruningPath) -> Floats:
-    """Shares that favour the subtrees which the training rows make likely to be chosen, and leave none out."""
+def training_units(path: PruningPath) -> float:
+    """The rows, or the counted observations, that grew a path; at least 1."""
     tree = path.maximal
     counted = tree.provenance.design.weight_kind == "frequency"
-    rows = tree.require_sums()[1][0, WEIGHT if counted else ROWS]
-    risks = path.totals(np.asarray(tree.risk, np.float64))
-    return subtree_shares(path.n_leaves, risks, max(rows, 1.0), in_logs=not tree.classes)
+    return max(float(tree.require_sums()[1][0, WEIGHT if counted else ROWS]), 1.0)
+
+
+def training_shares(path: PruningPath) -> Floats:
+    """Shares that favour the subtrees which the training rows make likely to be chosen, and leave none out."""
+    risks = path.totals(np.asarray(path.maximal.risk, np.float64))
+    return subtree_shares(path.n_leaves, risks, training_units(path), in_logs=not path.maximal.classes)
 
 
 def budget_shares(path: PruningPath, request: Holdout) -> Floats:
