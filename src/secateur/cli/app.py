@@ -34,7 +34,7 @@ COMMANDS = {
 # A command is the function of its own name in the module of its own name, unless that is a keyword.
 KEYWORD_COMMANDS = {"import": "importing:import_tree"}
 
-PLAIN_BRANCHES = str.maketrans("├└│─✓“”’", "|`|-+\"\"'")
+PLAIN_BRANCHES = str.maketrans("├└│─✓“”’", '|`|-+""\'')
 
 FAILED = 1
 USAGE = 2
