@@ -79,7 +79,7 @@ def test_the_certificate_shows_only_at_its_own_subtree(opened):
             assert shown(page, ".badge") == ["Chosen"]
             page.press("#slider", key)
             assert not page.is_visible("#certificate") and page.is_visible("#uncovered")
-            assert shown(page, ".badge") == ["Not certified"]
+            assert shown(page, ".badge") == ["No guarantee"]
             assert "not about the subtree now shown" in page.inner_text("#methods")
             page.click("#back")
         page.press("#slider", "Home")
