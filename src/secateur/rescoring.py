@@ -47,6 +47,7 @@ def pruning_path(
             f"Expected a Tree, a PruningPath or a Fit, not {type(tree).__name__}. "
             "Import another library's model with sc.from_sklearn or sc.from_rpart."
         )
+    maximal = maximal.with_cut(None)
     if not isinstance(task, Task | None):
         raise InputError(f"The task cannot be a {type(task).__name__}. Give one such as sc.Classification(target).")
     if data is not None:
@@ -59,7 +60,7 @@ def pruning_path(
         training = replace(maximal.training, sums=outcome.with_fitted(maximal.parent, maximal.training.sums))
         # What held-out rows confirmed goes with them. The training rows' claims hold under any costs.
         claims = None if maximal.heldout else maximal.claims
-        maximal = replace(maximal, training=training, heldout=None, claims=claims)
+        maximal = replace(maximal, training=training, heldout=None, claims=claims, grading=None)
         return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
     return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
 

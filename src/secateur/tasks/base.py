@@ -21,6 +21,7 @@ from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.tasks.evidence import Evidence
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
+from secateur.tasks.scale import Scale
 
 LossCap = float | Literal["auto"] | None
 # Errors are 0 or 1; costs take a few values that the class and the decision fix; any other loss is merely bounded.
@@ -63,6 +64,13 @@ class ErrorRates(NamedTuple):
     decisions: Ints
     positive: int
     priors: Floats | None
+
+
+class Cut(NamedTuple):
+    """A node predicts the class at place `positive` if, and only if, its probability is at least `threshold`."""
+
+    positive: int
+    threshold: float
 
 
 class Confusion(NamedTuple):
@@ -157,8 +165,11 @@ class Task(ABC):
         """Whether the population is declared to differ from the sample in its mix of classes."""
         return False
 
-    def for_targets(self) -> Self:
-        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows."""
+    def for_targets(self, moves_cut: bool) -> Self:
+        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows.
+
+        `moves_cut` says that the limits may be met by moving the cut on the leaves' probabilities.
+        """
         return self
 
     def amended(self, target: str | None = None, **settings: Any) -> Self:
@@ -193,6 +204,8 @@ class Outcome(ABC):
     A subclass is a frozen dataclass, whose fields a model file holds.
     """
 
+    COUNTS_EVENTS: ClassVar[bool] = False  # its target is the number of a row's `events`
+
     task: Task
     if TYPE_CHECKING:
 
@@ -204,9 +217,14 @@ class Outcome(ABC):
         def cap(self) -> float | None:
             """The most that one held-out row's loss counts for, if the loss is cut off."""
 
+        @property
+        def cut(self) -> Cut | None:
+            """The cut on a probability that decides its labels, if the least expected cost does not."""
+
     else:  # plain values, so that a subclass may have fields of these names
         classes = ()
         cap = None
+        cut = None
 
     @property
     def positive(self) -> int | None:
@@ -231,6 +249,10 @@ class Outcome(ABC):
     @abstractmethod
     def split_target(self, response: Response) -> SplitTarget:
         """What growth splits on."""
+
+    def events(self, response: Response) -> Floats | None:
+        """Each row's events before its weight, as `min_events` counts them; None if the task has none."""
+        return response.values if self.COUNTS_EVENTS else None
 
     @abstractmethod
     def tally(self, node_of_row: Ints, n_nodes: int, response: Response) -> Floats:
@@ -289,6 +311,14 @@ class Outcome(ABC):
     def probabilities(self, sums: Floats) -> Floats:
         """Each node's probability of each class."""
         raise InputError("Only a classification tree has probabilities. Use its prediction.")
+
+    def scale(self, sums: Floats, positive: int | None = None) -> Scale:
+        """The figure that ranks nodes, for grades and reasons. `positive` is the place of a class."""
+        raise InputError(f"The leaves of a {self.task.kind} tree cannot be ranked. Use its predictions.")
+
+    def observed(self, sums: Floats, positive: int | None) -> tuple[Floats, Floats]:
+        """For any rows, each node's mass and its total of what `scale` is a mean of. The root comes first."""
+        raise NotImplementedError
 
     def place_of(self, label: Label, purpose: str) -> int:
         """A label's place among the classes."""
@@ -357,6 +387,15 @@ class Outcome(ABC):
     def error_rates(self, sums: Floats, positive: Label | None) -> ErrorRates:
         """What false negatives and false positives are, for a task that has them."""
         raise NotImplementedError
+
+    @property
+    def allows_cut(self) -> bool:
+        """Whether targets on error rates may give it a `cut`."""
+        return False
+
+    def with_cut(self, cut: Cut | None) -> Self:
+        """The outcome with another cut, for a task that has error rates."""
+        return replace(self, cut=cut)  # type: ignore[type-var]
 
     def with_cap(self, cap: float) -> Self:
         """The outcome with a derived cap, for a task that derives one."""

@@ -35,6 +35,7 @@ def prior_events(shrink: Shrink) -> float:
 class PoissonOutcome(MeanOutcome):
     """A rate of events, shrunk toward the overall one."""
 
+    COUNTS_EVENTS = True
     MAY_BE_OVERDISPERSED: ClassVar[bool] = True
 
     @property
