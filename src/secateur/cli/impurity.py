@@ -86,8 +86,8 @@ def impurity(
 ) -> None:
     """Work out the Gini, entropy, error or RSS of a node or a split.
 
-    Commas join a node's figures, and spaces part a split's children. To compare splits, begin each with NAME=, or
-    put vs between them.
+    Commas join a node's figures, and spaces part a split's children.
+    To compare splits, begin each with NAME=, or put vs between them.
 
     Example: secateur impurity --counts A=300,100 100,300 B=200,400 200,0
 

@@ -84,7 +84,12 @@ class Tree(Frozen):
 
     @staticmethod
     def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
-        """A tree typed by hand, with exact arithmetic. See `secateur.calculators.typed.tree_from_dict`."""
+        """A tree typed by hand, with exact arithmetic.
+
+        Args:
+            root: The top node, with a `risk` (or `rss`), class `counts` or raw `values`, and its `children`.
+            **options: `costs`, `classes` and `impurity`, each in place of the root's key of that name.
+        """
         tree: Tree = deferred("calculators.typed").tree_from_dict(root, **options)
         return tree
 
