@@ -22,11 +22,12 @@ from secateur.measure.evaluation import calibration_table, compared, lift_table,
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.notes import Note
+from secateur.scoring.models import tree_in
 from secateur.selection.leakage import Offered, refuse_leakage
 from secateur.selection.new_rows import as_held_out, offered_sample, reproduces_sums
 from secateur.selection.parts import LocalParts, Parts
 from secateur.tasks.base import Outcome
-from secateur.tasks.judgement import Evidence
+from secateur.tasks.judgement import Samples
 from secateur.tasks.moments import PartedRows, PlacedRows
 from secateur.tasks.sample import Sample
 
@@ -80,8 +81,7 @@ def tree_to_judge(model: Any, confidence: float, target: str | None, positive: A
     """A model's tree, with any other name for its target or choice of its positive class."""
     if not (is_number(confidence) and 0.5 <= confidence < 1):
         raise InputError(f"{option('confidence')} cannot be {confidence!r}. Give a number from 0.5 to under 1.")
-    tree = model if isinstance(model, Tree) else Fit.of(model).tree
-    tree.require_rules()
+    tree = tree_in(model)
     tree.require_sums()
     return redeclare(tree, _given(target=target, positive=positive))
 
@@ -164,10 +164,10 @@ def evaluate_parts(
     grouped = design.groups is not None or design.copies
     rows = PartedRows(parts, sums[:, WEIGHT], design.weight_kind == "frequency", grouped, weighted)
     counts = trained_on(tree, nodes, sums)
-    evidence = Evidence(nodes, training[nodes], counts, sums, rows, rows.plain, (1 - confidence) / 2, tree.lifetables)
+    samples = Samples(nodes, training[nodes], counts, sums, rows, rows.plain, (1 - confidence) / 2, tree.lifetables)
     if empty := int(np.count_nonzero(sums[1:, ROWS] == 0)):
         notes = [*notes, Note("empty_leaves", leaves=empty)]
-    result = _evaluation(tree, evidence, "seen" if seen else "new", confidence, notes)
+    result = _evaluation(tree, samples, "seen" if seen else "new", confidence, notes)
     if seen:
         return _without_intervals(result)
     if result.metrics["lower"].isna().any():
@@ -175,16 +175,16 @@ def evaluate_parts(
     return result
 
 
-def _evaluation(tree: Tree, evidence: Evidence, basis: str, confidence: float, notes: list[Note]) -> Evaluation:
-    judgement = tree.require_sums()[0].judge(evidence)
-    test = None if evidence.rows is None else back_test(tree, evidence.nodes, judgement)
-    totals, figures = compared(evidence, judgement, test)
+def _evaluation(tree: Tree, samples: Samples, basis: str, confidence: float, notes: list[Note]) -> Evaluation:
+    judgement = tree.require_sums()[0].judge(samples)
+    test = None if samples.rows is None else back_test(tree, samples.nodes, judgement)
+    totals, figures = compared(samples, judgement, test)
     tables = judgement.tables | {"calibration": calibration_table(judgement.comparisons)}
     if "lorenz" in tables:
         tables["lift"] = lift_table(tables["lorenz"])
     return Evaluation(
         tree=tree,
-        rows=int(evidence.seen[0, ROWS]),
+        rows=int(samples.seen[0, ROWS]),
         basis=basis,
         confidence=confidence,
         metrics=metric_table(judgement.metrics),
@@ -223,12 +223,12 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
     # These rows chose the tree, so the intervals are those that hold for every subtree at once.
     tail = (1 - confidence) / 2 / len(fit.path)
     counts = trained_on(tree, nodes, sums)
-    evidence = Evidence(nodes, training[nodes], counts, sums, None, counted and not is_grouped(tree), tail)
+    samples = Samples(nodes, training[nodes], counts, sums, None, counted and not is_grouped(tree), tail)
     withheld = int(tree.heldout.sums[0, ROWS] - sums[0, ROWS])
     notes = []
     if unknown := int(np.count_nonzero(sums[1:, ROWS] == 0)):
         notes.append(Note("withheld_leaves", leaves=unknown, rows=withheld, least=tree.min_rows))
-    result = _evaluation(tree, evidence, "held-out", confidence, notes)
+    result = _evaluation(tree, samples, "held-out", confidence, notes)
     if withheld > MOST_WITHHELD * tree.heldout.sums[0, ROWS]:
         result = replace(result, metrics=_without_intervals(result).metrics)
     if result.metrics["lower"].isna().any():

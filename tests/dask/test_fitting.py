@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 import secateur as sc
+from benchmarks.leaf_coverage import GRID, LAWS, draw
 from secateur import dask as spreading
 from secateur.dask import units
 from tests.dask.conftest import dask, dd, spread
-from tests.growth.partitioned import CASES, FEATURES, assert_same_path, policies
+from tests.growth.partitioned import CASES, CREDIBLE_CASES, FEATURES, assert_same_path, policies
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +38,17 @@ def test_cross_validation_on_given_folds_equals_the_fit_in_memory(client, monkey
     found, expected = spreading.fit(client, spread(policies()), task, **options), sc.fit(policies(), task, **options)
     assert_same_choice(found, expected)
     assert found.summary() == expected.summary()
+
+
+@pytest.mark.parametrize("case", ["exposure", "amounts"])
+def test_credible_leaves_and_given_cuts_equal_the_fit_in_memory(client, case):
+    task, options = CREDIBLE_CASES[case]
+    options = options | {"features": FEATURES, "select": sc.CrossValidation("fold")}
+    frame = policies()
+    frame.loc[[5, 900], ["claims", "paid", "years"]] = 0
+    found = spreading.fit(client, spread(frame), task, **options)
+    assert_same_choice(found, sc.fit(frame, task, **options))
+    assert any(note.startswith("Left out 2 rows") and "no exposure" in note for note in found.notes)
 
 
 @pytest.mark.parametrize(
@@ -205,3 +217,16 @@ def test_a_stray_word_among_numbers_is_refused(client):
         spreading.fit(client, frame, sc.Regression("y"), select=None)
     fit = spreading.fit(client, frame, sc.Regression("y"), categorical=["x"], select=None)
     assert len(fit.tree.schema[0].levels) == 80
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("law", ["two classes", "overdispersed counts"])
+def test_held_out_groups_give_the_same_leaves_and_splits_as_in_memory(client, law):
+    old, new = (draw(law, "groups", 4000, np.random.default_rng(seed)) for seed in (0, 1))
+    new["group"] += 4000
+    options = {"features": list(GRID), "groups": "group", "growth": sc.Growth(max_depth=2)}
+    expected = sc.fit(old, LAWS[law][0], select=sc.Holdout(new, method="none"), **options).path.maximal
+    select = sc.Holdout(dd.from_pandas(new, 3), method="none")
+    found = spreading.fit(client, dd.from_pandas(old, 3), LAWS[law][0], select=select, **options).path.maximal
+    assert expected.leaves().upper.notna().all() and np.array_equal(found.confirmed, expected.confirmed)
+    pd.testing.assert_frame_equal(found.leaves(), expected.leaves())

@@ -14,7 +14,7 @@ from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
-from secateur.tasks.judgement import Comparison, Judgement, divide
+from secateur.tasks.judgement import Contrast, Judgement, divide
 from secateur.tasks.leaves import UNITS, WORTH
 
 # How the 5% chance of a false finding is spent. The last tenth is left for drift and the monitoring alarm.
@@ -95,7 +95,7 @@ def back_test(tree: Tree, nodes: Ints, judgement: Judgement) -> BackTest:
     return BackTest(tuple(findings), flags, tested, float(np.fmax.reduce(margins, initial=np.nan)), weak)
 
 
-def _margins(comparison: Comparison, tails: Floats, training_tails: Floats) -> tuple[Floats, Floats]:
+def _margins(comparison: Contrast, tails: Floats, training_tails: Floats) -> tuple[Floats, Floats]:
     """How far observed may fall below expected, and how far above. The two samples' reaches add in quadrature."""
     if comparison.interval is None or comparison.allowance is None:
         return np.full(len(tails), np.nan), np.full(len(tails), np.nan)
@@ -109,7 +109,7 @@ def _margins(comparison: Comparison, tails: Floats, training_tails: Floats) -> t
     return below, above
 
 
-def _finding(comparison: Comparison, nodes: Ints, entry: int) -> Note:
+def _finding(comparison: Contrast, nodes: Ints, entry: int) -> Note:
     return Note(
         "off_expected",
         node=int(nodes[entry]) if entry else None,

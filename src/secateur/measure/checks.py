@@ -7,16 +7,19 @@ from fractions import Fraction
 
 import numpy as np
 
+from secateur.checks import is_number
 from secateur.data.saved import check_labels, require
 from secateur.data.schema import KINDS, LEVEL_KINDS, TIME_KINDS, Schema
 from secateur.errors import InputError
 from secateur.kernels.layout import COMPETITOR, PRIMARY, RIGHT, UNDECIDED
 from secateur.kernels.sums import ROWS, WEIGHT
+from secateur.measure.claims import OBSTACLES, Claims
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
+from secateur.tasks.evidence import CUBES, N_SPREAD, TESTS
 from secateur.tasks.leaves import UNITS, VARIANCE, WORTH
-from secateur.tree.rules import PER_RULE, Rules
+from secateur.tree.rules import AS_GIVEN, PER_RULE, Rules
 
 TIME_RANGE = (-6.21355968e16, 2.534023008e17)  # microseconds that Python's dates can hold
 MAX_TYPED_LEAVES = 5_000_000  # those in summaries included
@@ -57,6 +60,7 @@ def check_tree(tree: Tree) -> None:
         or (len(tree.structure.names) == n and all(isinstance(x, str) for x in tree.structure.names)),
         "its names do not fit",
     )
+    require(isinstance(tree.structure.risk_name, str | None), "the name of its risk is not text")
     widths = np.ones(n) if tree.structure.widths is None else tree.structure.widths
     require(widths.shape == (n,) and (widths >= 1).all() and widths[0] == 1, "its counts of leaves do not fit")
     require(tree.is_leaf | (widths == 1), "its counts of leaves do not fit")
@@ -82,6 +86,20 @@ def check_tree(tree: Tree) -> None:
         _check_schema(tree.schema)
         _check_schema(tree.responses)
         _check_rules(tree, tree.rules)
+    if tree.claims is not None:
+        _check_claims(tree, tree.claims)
+
+
+def _check_claims(tree: Tree, claims: Claims) -> None:
+    require([type(flag) is bool for flag in (claims.held, claims.counted)], "its claims are of no known kind")
+    require(claims.test in (None, *TESTS) and claims.obstacle in (None, *OBSTACLES), "its claims are of no known kind")
+    require(tree.rules is not None and claims.held == (tree.heldout is not None), "its claims rest on no rows")
+    require(claims.log_shares.shape == (tree.n_nodes,), "its shares do not fit its nodes")
+    require(np.exp(claims.log_shares).sum() <= 1 + 1e-6, "its shares add up to more than one")
+    require(not claims.confirmed[tree.is_leaf].any(), "a leaf is said to be a confirmed split")
+    require(claims.test is not None or not claims.confirmed.any(), "a split is confirmed by no test")
+    require(is_number(claims.confidence) and 0 < claims.confidence < 1, "its confidence is impossible")
+    require(is_number(claims.worth) and claims.worth > 0, "the worth of its rows is impossible")
 
 
 def _check_statistics(tree: Tree, outcome: Outcome, statistics: Statistics) -> None:
@@ -94,6 +112,12 @@ def _check_statistics(tree: Tree, outcome: Outcome, statistics: Statistics) -> N
         require((variance >= 0) & (variance < 1e300), "a variance is negative or not finite")
         counted = (variance[:, UNITS] <= sums[:, ROWS] * 1.001) & ((variance[:, WORTH] > 0) == (sums[:, WEIGHT] > 0))
         require(counted, "its counts of groups do not fit its rows")
+    if (spread := statistics.spread) is not None:
+        require(
+            spread.shape == (tree.n_nodes, N_SPREAD) and np.isfinite(spread).all(), "its spreads do not fit its nodes"
+        )
+        require(np.delete(spread, CUBES, axis=1) >= 0, "a spread is negative")
+        require(~spread[sums[:, WEIGHT] == 0].any(), "a node has a spread but no rows")
     if statistics.lifetables is not None:
         statistics.lifetables.check(np.flatnonzero(tree.is_leaf))
 
@@ -114,7 +138,13 @@ def _check_rules(tree: Tree, rules: Rules) -> None:
     first = np.append(True, np.diff(rules.node) != 0)[:count]
     require(np.array_equal(rules.node[first], np.flatnonzero(~tree.is_leaf)), "its rules do not match its inner nodes")
     require(first == (rules.role == PRIMARY), "a node has no primary rule, or two")
-    limits = {"role": COMPETITOR, "column": len(tree.schema) - 1, "flipped": 1, "missing_side": UNDECIDED, "digits": 17}
+    limits = {
+        "role": COMPETITOR,
+        "column": len(tree.schema) - 1,
+        "flipped": 1,
+        "missing_side": UNDECIDED,
+        "digits": AS_GIVEN,
+    }
     for name, most in (limits | {"fallback": RIGHT}).items():
         require((getattr(rules, name) >= 0) & (getattr(rules, name) <= most), f"a rule's {name} is out of range")
     require(np.isfinite(rules.score) & np.isfinite(rules.adjusted), "a rule's score is not finite")

@@ -1,4 +1,4 @@
-"""The tables of an evaluation, from what a task makes of the evidence."""
+"""The tables of an evaluation, from what a task makes of the samples."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pandas as pd
 from secateur.inference.arrays import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.backtest import BackTest
-from secateur.tasks.judgement import Comparison, Estimate, Evidence, Judgement, divide, ranks_of
+from secateur.tasks.judgement import Contrast, Estimate, Judgement, Samples, divide, ranks_of
 
 BANDS = 10
 FINDINGS = np.array(["", "above", "below"])  # by a back-test's flag
@@ -19,17 +19,17 @@ def metric_table(metrics: dict[str, Estimate]) -> pd.DataFrame:
     return table.dropna(subset="value")
 
 
-def compared(evidence: Evidence, judgement: Judgement, test: BackTest | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+def compared(samples: Samples, judgement: Judgement, test: BackTest | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Expected against observed in all rows, and by leaf. With several classes, each has a row."""
     totals, leaves = [], []
     for index, comparison in enumerate(judgement.comparisons):
-        tails = np.full(len(evidence.nodes), evidence.tail)
+        tails = np.full(len(samples.nodes), samples.tail)
         lower, upper = (np.nan, np.nan) if comparison.interval is None else comparison.interval(tails)
         columns = {
-            "node": evidence.nodes,
+            "node": samples.nodes,
             **({} if comparison.label is None else {"class": comparison.label}),
-            "rows": evidence.seen[:, ROWS].astype(np.int64),
-            "weight": evidence.seen[:, WEIGHT],
+            "rows": samples.seen[:, ROWS].astype(np.int64),
+            "weight": samples.seen[:, WEIGHT],
             "mass": comparison.masses,
             "expected": comparison.expected,
             "observed": comparison.observed,
@@ -44,7 +44,7 @@ def compared(evidence: Evidence, judgement: Judgement, test: BackTest | None) ->
     return pd.concat(totals, ignore_index=True), pd.concat(leaves).sort_values("node", kind="stable", ignore_index=True)
 
 
-def calibration_table(comparisons: list[Comparison]) -> pd.DataFrame:
+def calibration_table(comparisons: list[Contrast]) -> pd.DataFrame:
     """Leaves pooled into bands of about equal mass, lowest prediction first."""
     tables = []
     for comparison in comparisons:

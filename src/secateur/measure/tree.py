@@ -15,13 +15,15 @@ from secateur.data.provenance import Provenance
 from secateur.data.schema import Label, Schema, positional_names
 from secateur.data.table import Table
 from secateur.deferred import deferred
-from secateur.errors import InputError
+from secateur.errors import InputError, either
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
+from secateur.measure.claims import Claims
+from secateur.measure.grading import Grading
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
-from secateur.tasks.base import Outcome
+from secateur.tasks.base import Cut, Outcome
 from secateur.tasks.lifetables import Lifetables
 from secateur.tree.rules import Routing, Rules
 from secateur.tree.structure import Structure
@@ -61,6 +63,8 @@ class Tree(Frozen):
     responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
     note: Note | None = None  # printed with the tree
+    claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
+    grading: Grading | None = None  # see scoring/grades.py
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()
@@ -72,16 +76,41 @@ class Tree(Frozen):
     depths = _OfStructure[Ints]()
     routing = _OfStructure[Routing]()
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Here, so that no way of making one tree from another can leave it with the other's grades.
+        if self.grading is not None and not self.grading.suits(self.outcome, self.sums):
+            object.__setattr__(self, "grading", None)
+
     @staticmethod
     def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
-        """A tree typed by hand, with exact arithmetic. See `secateur.calculators.typed.tree_from_dict`."""
+        """A tree typed by hand, with exact arithmetic.
+
+        Args:
+            root: The top node, with a `risk` (or `rss`), class `counts` or raw `values`, and its `children`.
+            **options: `costs`, `classes` and `impurity`, each in place of the root's key of that name.
+        """
         tree: Tree = deferred("calculators.typed").tree_from_dict(root, **options)
         return tree
 
     @property
     def remark(self) -> str:
-        """Any note on the tree, such as that it is off the path, in words."""
-        return str(self.note or "")
+        """Any note on the tree, such as that it is off the path, and any cut, in words."""
+        return " ".join(str(note) for note in (self.note, self.cut_note) if note)
+
+    @property
+    def cut(self) -> Cut | None:
+        """The cut on the leaves' probabilities that was chosen for this very tree. Its subtrees do not have it."""
+        return None if self.outcome is None else self.outcome.cut
+
+    @property
+    def cut_note(self) -> Note | None:
+        """How the tree predicts, if it has a cut."""
+        return self.cut and Note("cut", label=self.classes[self.cut.positive], threshold=self.cut.threshold)
+
+    def with_cut(self, cut: Cut | None) -> "Tree":
+        """The tree that predicts by another cut, or by least expected cost."""
+        return self if cut == self.cut else replace(self, outcome=self.require_sums()[0].with_cut(cut))
 
     @property
     def sums(self) -> Floats | None:
@@ -93,6 +122,11 @@ class Tree(Frozen):
         """The training rows' times and events by leaf, if the task has those."""
         return None if self.training is None else self.training.lifetables
 
+    @property
+    def confirmed(self) -> Flags:
+        """By node, whether its split is confirmed: false at a leaf, and wherever no valid test was passed."""
+        return freeze(np.zeros(self.n_nodes, bool)) if self.claims is None else self.claims.confirmed
+
     def require_rules(self) -> Rules:
         """The splits, which a tree typed by hand lacks."""
         return self.structure.require_rules()
@@ -102,6 +136,13 @@ class Tree(Frozen):
         if self.outcome is None or self.sums is None:
             raise InputError("This tree has risks but no predictions. Use a fitted or imported tree.")
         return self.outcome, self.sums
+
+    def require_grading(self) -> Grading:
+        """The grades, which a tree has only once it is given them, and loses when it is pruned or edited."""
+        if self.grading is None:
+            remedy = either("sc.grades(model, 5).model", "`secateur grades MODEL 5 -o graded.json`")
+            raise InputError(f"This model has no grades. Make one that has, with {remedy}.")
+        return self.grading
 
     def require_lifetables(self) -> Lifetables:
         """The leaves' times and events, which only a survival tree has."""
@@ -196,21 +237,36 @@ class Tree(Frozen):
     def pruned(self, inner: Flags) -> "Tree":
         """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one."""
         structure = self.structure.pruned(inner)
+        if self.cut is not None and structure.n_nodes < self.n_nodes:
+            return self.with_cut(None).pruned(inner)
         kept = self.structure.kept_by(np.asarray(inner))
         training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
-        return replace(self, structure=structure, risk=self.risk[kept], training=training, heldout=heldout, note=None)
+        claims = self.claims and self.claims.of_nodes(kept, structure.is_leaf)
+        return replace(
+            self,
+            structure=structure,
+            risk=self.risk[kept],
+            training=training,
+            heldout=heldout,
+            note=None,
+            claims=claims,
+        )
 
     def places_in(self, larger: "Tree") -> Ints:
         """Each node's number in a tree that this one was pruned from, or is."""
         return self.structure.places_in(larger.structure)
 
     def nodes(self) -> pd.DataFrame:
-        """One row a node: node, parent, n, weight, risk, prediction, condition and whether it is a leaf."""
+        """One row a node: node, parent, n, weight, risk, prediction, condition, leaf, and whether it is confirmed."""
         return deferred("present.frames").node_table(self)
 
-    def leaves(self, confidence: float = 0.95) -> pd.DataFrame:
-        """The rating or risk table: one row a leaf, with its rule, what was observed and fitted, and an interval."""
-        return deferred("present.frames").leaf_table(self, confidence)
+    def leaves(self, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:
+        """The rating or risk table: one row a leaf, with its rule, what was fitted and observed, and an interval.
+
+        "simultaneous" `intervals` hold for all leaves at once, and allow for the rows' part in choosing the tree.
+        Where none is valid, the column `interval` says why. "classical" ones are for one leaf, and only describe it.
+        """
+        return deferred("present.frames").leaf_table(self, confidence, intervals)
 
     def text(self, max_nodes: int | None = 200, details: bool = False) -> str:
         """The tree as indented text, folded by depth past `max_nodes`. `details` adds surrogates and competitors."""

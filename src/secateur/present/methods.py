@@ -11,7 +11,9 @@ from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.present.certificate import target_phrase
-from secateur.present.summary import candidates
+from secateur.present.claims import splits_sentence
+from secateur.present.frames import described_leaves
+from secateur.present.summary import candidates, cut_choice
 from secateur.present.view import view_of
 from secateur.present.wording import risk_unit, was_selected
 from secateur.selection.choice import NEAR_GAIN, NEAR_LOSS, SIGNAL_ERRORS
@@ -53,6 +55,7 @@ def methods(fit: Fit) -> str:
         said.append(f"The finite-sample statement uses {assessment.inequality}.")
         said += [*assessment.sentences(), "These bounds rest on assumptions.", *assessment.assumptions]
     else:
+        said += [str(fit.tree.cut_note)] if fit.tree.cut else []
         said.append("No finite-sample guarantee is claimed.")
     said += _intervals(fit.tree)
     if fit.seed is not None and fit.selection is not None:
@@ -83,10 +86,21 @@ def _material(tree: Tree) -> str:
 
 
 def _intervals(tree: Tree) -> list[str]:
-    if tree.rules is None or all(x is None or x.variance is None for x in (tree.training, tree.heldout)):
+    if tree.rules is None or tree.claims is None:
         return []
-    allowing = "clustering within groups" if is_grouped(tree) else "unequal weights"
-    return [f"Intervals for leaves allow for {allowing}, by a sandwich variance and an effective sample size."]
+    leaves = described_leaves(tree)
+    leaves = leaves[leaves["upper"].notna()]
+    said = [splits_sentence(tree)]
+    if len(leaves):
+        rows = "held-out" if tree.claims.held else "training"
+        said.append(
+            f"Intervals for leaves ({leaves['method'].iloc[0]}) come from the {rows} rows, hold for all leaves at "
+            "once, and allow for any part that those rows had in choosing the tree."
+        )
+    if leaves["robust"].any():
+        grouped = is_grouped(tree) or tree.provenance.design.copies
+        said.append(f"They allow for {'clustering within groups' if grouped else 'unequal weights'}.")
+    return list(filter(None, said))
 
 
 def _growth(tree: Tree, growth: Growth) -> list[str]:
@@ -142,6 +156,8 @@ def _holdout_rule(fit: Fit, rule: str) -> str:
         return "as the one with the least Hoeffding upper bound on its risk"
     if assessment is None:
         return "against declared targets" if rule == "targets" else "by least held-out loss"
+    if fit.tree.cut is not None:
+        return f"together with its cut, {cut_choice(fit)}"
     if rule != "targets":
         return f"by least held-out loss{candidates(fit)}"
     targets = listed([target_phrase(assessment, name) for name in assessment.targets])

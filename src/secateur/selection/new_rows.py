@@ -65,7 +65,7 @@ def held_rows(path: PruningPath, sample: Sample, notes: tuple[Note, ...] = ()) -
     routed = Routed.of(tree, sample)
     statistics = measure(tree.structure, tree.require_sums()[0], sample, routed.leaves, lifetables=False)
     fingerprint = Fingerprint(sample.digest(tree.routing.columns), sample.groups, sample.ids)
-    return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes)
+    return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes, routed)
 
 
 def offered_sample(tree: Tree, table: Table, design: Design, used: Provenance) -> tuple[Sample, list[Note]]:
@@ -82,6 +82,13 @@ def offered_sample(tree: Tree, table: Table, design: Design, used: Provenance) -
 
 
 def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:
+    """`validation_sample`, measured on the path's maximal tree."""
+    return held_rows(path, *validation_sample(path, data, design, used))
+
+
+def validation_sample(
+    path: PruningPath, data: Any, design: Design, used: Provenance
+) -> tuple[Sample, tuple[Note, ...]]:
     """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
     tree = path.maximal
     table = Table(data, tree.columns)
@@ -95,7 +102,7 @@ def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenan
             "cannot validate it. Use new rows."
         )
     distinct = replace(distinct, design=with_weights_of(design, sample.design))
-    return held_rows(path, distinct, of_validation_rows(notes))
+    return distinct, of_validation_rows(notes)
 
 
 def reproduces_sums(tree: Tree, sample: Sample) -> bool:

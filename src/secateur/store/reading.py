@@ -12,6 +12,7 @@ from secateur.fitted import Fit
 from secateur.formatting import plain
 from secateur.growth.settings import Growth
 from secateur.measure.checks import check_tree
+from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -20,7 +21,9 @@ from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
 from secateur.selection.settings import RULES, Selection
 from secateur.store.columns import read_column
+from secateur.store.grading import with_grading
 from secateur.store.provenance import read_provenance
+from secateur.tasks.base import Cut
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.registry import read_outcome
 from secateur.tree.rules import RULE_ARRAYS, Rules
@@ -43,7 +46,16 @@ def _read_statistics(saved: Saved | None) -> Statistics | None:
     if (tables := saved["lifetables"]) is not None:
         figures = (read_array(tables[name]) for name in ("time", "events", "leaving"))
         tables = Lifetables(read_array(tables["leaf"], np.int32), *figures)
-    return Statistics(read_array(saved["sums"]), read_array(saved["variance"]), tables)
+    return Statistics(read_array(saved["sums"]), read_array(saved["variance"]), tables, read_array(saved["spread"]))
+
+
+def _read_claims(saved: Saved | None, n_nodes: int) -> Claims | None:
+    if saved is None:
+        return None
+    nodes = read_array(saved["confirmed"], np.int64)
+    require((nodes >= 0) & (nodes < n_nodes), "a confirmed split is not one of its nodes")
+    arrays = {"log_shares": read_array(saved["log_shares"]), "confirmed": np.isin(np.arange(n_nodes), nodes)}
+    return Claims(**{**saved, **arrays})
 
 
 def _read_tree(saved: Saved) -> Tree:
@@ -55,6 +67,7 @@ def _read_tree(saved: Saved) -> Tree:
         rules=rules,
         names=None if saved["names"] is None else tuple(saved["names"]),
         widths=read_array(saved["widths"], np.int64),
+        risk_name=saved.get("risk_name"),
     )
     tree = Tree(
         structure=structure,
@@ -66,6 +79,7 @@ def _read_tree(saved: Saved) -> Tree:
         responses=tuple(map(read_column, saved["responses"])),
         min_rows=saved["min_rows"],
         note=_optional_note(saved["remark"]),
+        claims=_read_claims(saved["claims"], len(structure.parent)),
     )
     check_tree(tree)
     return tree
@@ -129,11 +143,28 @@ def _read_certificate(saved: Saved | None, fit: Fit) -> Certificate | None:
         [is_number(x) and x >= 0 for x in (*numbers, *(x for x in optional if x is not None))], "a bound is impossible"
     )
     require(0 < found.confidence <= 1 and _is_count(found.n) and found.n > 0, "its certificate is impossible")
+    require(found.gain_bound is None or is_number(found.gain_bound), "a bound is impossible")
     needed = found.rows_needed is None or (type(found.rows_needed) is int and found.rows_needed > 0)
     require(needed and _is_count(found.candidates), "a count is impossible")
     known = found.treatment in TREATMENTS and found.targets.keys() <= TARGET_NAMES.keys()
     require(known and _all_text((found.method, found.inequality, found.loss)), "its certificate is of no known kind")
+    require(
+        [x is None or (is_number(x) and 0 <= x <= 1) for x in (found.sensitivity, found.specificity)],
+        "a rate is impossible",
+    )
+    found = replace(found, shortage=_optional_note(saved.get("shortage")))
     return replace(found, method=plain(found.method), inequality=plain(found.inequality), loss=plain(found.loss))
+
+
+def _read_cut(saved: list[Any] | None, tree: Tree) -> Cut | None:
+    if saved is None:
+        return None
+    cut = Cut(*saved)
+    known = type(cut.positive) is int and 0 <= cut.positive < len(tree.classes)
+    require(
+        known and len(tree.classes) > 1 and is_number(cut.threshold) and 0 < cut.threshold < 1, "its cut is impossible"
+    )
+    return cut
 
 
 def read_fit(saved: Saved) -> Fit:
@@ -145,6 +176,8 @@ def read_fit(saved: Saved) -> Fit:
     require(nested.all() and not inner[maximal.is_leaf].any(), "its chosen tree is not a pruning")
     provenance = maximal.provenance if chosen["provenance"] is None else read_provenance(chosen["provenance"])
     tree = replace(maximal.pruned(inner), note=_optional_note(chosen["remark"]), provenance=provenance)
+    tree = tree.with_cut(_read_cut(chosen["cut"], tree))
+    tree = with_grading(tree, chosen["grades"])
     require(isinstance(saved["seed"], int | None), "its seed is not a number")
     growth = None if saved["growth"] is None else Growth(**saved["growth"])
     notes = tuple(map(_read_note, saved["notes"]))

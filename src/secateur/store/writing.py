@@ -8,9 +8,11 @@ import numpy as np
 
 from secateur.data.saved import Saved
 from secateur.fitted import Fit
+from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
 from secateur.store.columns import write_column
+from secateur.store.grading import write_grading
 from secateur.store.provenance import write_provenance
 from secateur.tasks.registry import write_outcome
 
@@ -41,6 +43,10 @@ def _write_statistics(statistics: Statistics | None) -> Saved | None:
     return None if statistics is None else {**vars(statistics), "lifetables": _fields(statistics.lifetables)}
 
 
+def _write_claims(claims: Claims | None) -> Saved | None:
+    return None if claims is None else {**vars(claims), "confirmed": np.flatnonzero(claims.confirmed)}
+
+
 def write_fit(fit: Fit) -> Saved:
     """The whole fit, ready for `json.dumps` with `plain_value` as its default."""
     tree = fit.path.maximal
@@ -51,11 +57,13 @@ def write_fit(fit: Fit) -> Saved:
             "rules": _fields(tree.rules),
             "names": tree.structure.names,
             "widths": tree.structure.widths,
+            "risk_name": tree.structure.risk_name,
             "risk": tree.risk,
             "exact": tree.risk.dtype == object,
             "outcome": tree.outcome and write_outcome(tree.outcome),
             "training": _write_statistics(tree.training),
             "heldout": _write_statistics(tree.heldout),
+            "claims": _write_claims(tree.claims),
             "responses": [write_column(column) for column in tree.responses],
             "min_rows": tree.min_rows,
             "remark": tree.note,
@@ -65,6 +73,8 @@ def write_fit(fit: Fit) -> Saved:
         "tree": {
             "inner": fit.tree.places_in(tree)[~fit.tree.is_leaf],
             "remark": fit.tree.note,
+            "cut": fit.tree.cut,
+            "grades": write_grading(fit.tree),
             "provenance": None if fit.tree.provenance is tree.provenance else write_provenance(fit.tree.provenance),
         },
         "selection": _fields(fit.selection),

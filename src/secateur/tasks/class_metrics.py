@@ -14,10 +14,10 @@ from secateur.notes import Note
 from secateur.tasks.base import Response
 from secateur.tasks.classification import ClassOutcome
 from secateur.tasks.judgement import (
-    Comparison,
+    Contrast,
     Estimate,
-    Evidence,
     Judgement,
+    Samples,
     divide,
     lorenz_table,
     midpoints,
@@ -46,12 +46,12 @@ def _combined(value: float, parts: list[Bounded], factors: Floats) -> Bounded:
 class _Cells:
     """The weight of the rows by [leaf, class], and intervals for means over it."""
 
-    evidence: Evidence
+    samples: Samples
     priors: Floats | None
 
     @cached_property
     def weights(self) -> Floats:
-        return self.evidence.seen[1:, FIRST_CLASS:]
+        return self.samples.seen[1:, FIRST_CLASS:]
 
     @cached_property
     def population(self) -> Floats:
@@ -62,9 +62,9 @@ class _Cells:
 
     def worth(self, values: Floats, among: Floats) -> float:
         """The observations that a unit of weight is worth, to the mean of `values` `among` some cells."""
-        rows = self.evidence.rows
-        if self.evidence.plain or rows is None:
-            return 1.0 if self.evidence.plain else np.nan
+        rows = self.samples.rows
+        if self.samples.plain or rows is None:
+            return 1.0 if self.samples.plain else np.nan
         weights = self.weights * among
         mass = weights.sum()
         # Some classes or leaves may have heavier weights than the rest, which their own squares show.
@@ -74,7 +74,7 @@ class _Cells:
         assumed = np.array([(weights * squares).sum() / per_weight])
         # For a share, this is about the count of the rarer outcome.
         events = divide(assumed * per_weight**2, squares[among > 0].max(), 0)
-        effect = design_effect(rows, slice(1), sums.squares, assumed, events, self.evidence.tail)
+        effect = design_effect(rows, slice(1), sums.squares, assumed, events, self.samples.tail)
         return per_weight / float(effect[0])
 
     def mean(self, values: Floats, among: Floats, tail: float | None = None) -> Bounded:
@@ -89,7 +89,7 @@ class _Cells:
         if np.isnan(worth):
             return value, np.nan, np.nan
         floor, ceiling = float(possible.min()), float(possible.max())
-        lower, upper = gaffke_interval(possible, weights * worth, floor, ceiling, tail or self.evidence.tail)
+        lower, upper = gaffke_interval(possible, weights * worth, floor, ceiling, tail or self.samples.tail)
         return value, float(np.clip(lower, floor, value)), float(np.clip(upper, value, ceiling))
 
     def population_mean(self, values: Floats, classes: Floats, tail: float | None = None) -> Bounded:
@@ -111,11 +111,11 @@ class _Cells:
         return value, lower, upper
 
 
-def judge(outcome: ClassOutcome, evidence: Evidence) -> Judgement:
+def judge(outcome: ClassOutcome, samples: Samples) -> Judgement:
     """The metrics, tables and comparisons of a classification tree."""
-    cells = _Cells(evidence, outcome.priors)
-    probabilities = outcome.probabilities(evidence.training)
-    decisions = outcome.decisions(evidence.training)
+    cells = _Cells(samples, outcome.priors)
+    probabilities = outcome.probabilities(samples.training)
+    decisions = outcome.decisions(samples.training)
     count = len(outcome.classes)
     every = np.ones(count)
     own = np.eye(count)
@@ -199,7 +199,7 @@ def _ranking(cells: _Cells, ranks: Ints, positive: Floats) -> tuple[dict[str, Es
     ]
     gaps = caught - alarms
     ends = []
-    for end, tail in enumerate((cells.evidence.tail / max(len(gaps) - 2, 1), cells.evidence.tail)):
+    for end, tail in enumerate((cells.samples.tail / max(len(gaps) - 2, 1), cells.samples.tail)):
         first = clopper_pearson_interval(caught * counts[0], counts[0], tail)[end] - caught
         second = clopper_pearson_interval(alarms * counts[1], counts[1], tail)[1 - end] - alarms
         reach = np.hypot(first, second) * (1 if end else -1)
@@ -216,9 +216,9 @@ def _with_odds_times(shares: Floats, factor: float) -> Floats:
     return divide(shares * factor, shares * factor + 1 - shares)
 
 
-def _comparison(outcome: ClassOutcome, cells: _Cells, probabilities: Floats, place: int) -> Comparison:
+def _comparison(outcome: ClassOutcome, cells: _Cells, probabilities: Floats, place: int) -> Contrast:
     """One class's share. Under priors it is taken in the mix of classes that these rows have."""
-    evidence, rows = cells.evidence, cells.evidence.rows
+    samples, rows = cells.samples, cells.samples.rows
     masses = with_total(cells.weights.sum(axis=1))
     observed = divide(with_total(cells.weights[:, place]), masses)
     sampled = cells.weights.sum(axis=0)
@@ -231,8 +231,8 @@ def _comparison(outcome: ClassOutcome, cells: _Cells, probabilities: Floats, pla
     share = np.nan_to_num(observed)
 
     def interval(tails: Floats) -> Interval:
-        counts = masses if evidence.plain else masses * np.nan
-        if rows is not None and not evidence.plain:
+        counts = masses if samples.plain else masses * np.nan
+        if rows is not None and not samples.plain:
             every = np.ones_like(cells.weights)
             terms = partial(_look_up, every * (np.arange(every.shape[1]) == place), every)
             sandwich = divide(np.append(rows.ratios(terms).squares, rows.ratios(terms, True).squares), masses**2)
@@ -248,11 +248,11 @@ def _comparison(outcome: ClassOutcome, cells: _Cells, probabilities: Floats, pla
             trained = outcome.totals[place] / outcome.totals.sum()
             factor = float(share[0] / (1 - share[0]) * (1 - trained) / trained)
         centre = np.clip(_with_odds_times(expected, 1 / factor), 0, 1)
-        counts = evidence.trained_on
+        counts = samples.trained_on
         lower, upper = clopper_pearson_interval(centre * counts, counts, tails)
         return _with_odds_times(lower, factor), _with_odds_times(upper, factor)
 
     scale = min(expected[0], 1 - expected[0])
     label = outcome.classes[place]
     allowed = allowance if testable and len(sampled) > 1 else None
-    return Comparison(masses, expected, observed, interval, allowed, scale, label, outcome.priors is None)
+    return Contrast(masses, expected, observed, interval, allowed, scale, label, outcome.priors is None)

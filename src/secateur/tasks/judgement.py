@@ -43,7 +43,7 @@ class NewRows(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Samples:
     """A tree's training rows beside those that judge it. Each array has the root first, and then the leaves.
 
     Attributes:
@@ -77,7 +77,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Contrast:
     """One figure, as expected and as observed: in all rows, and then in each leaf.
 
     Attributes:
@@ -103,7 +103,7 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """What a task makes of the evidence.
+    """What a task makes of the samples.
 
     Attributes:
         metrics: By name. One that these rows do not define is left out, and a note says why.
@@ -116,7 +116,7 @@ class Judgement:
     """
 
     metrics: dict[str, Estimate]
-    comparisons: list[Comparison]
+    comparisons: list[Contrast]
     excess: Callable[[float], float] | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     leaf_columns: dict[str, Floats] = field(default_factory=dict)
@@ -127,7 +127,7 @@ class Judgement:
 def divide(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
     """A ratio, which is `otherwise` where the `bottom` is not above zero."""
     top, bottom = np.broadcast_arrays(np.asarray(top, np.float64), np.asarray(bottom, np.float64))
-    return np.divide(top, bottom, out=np.full(top.shape, otherwise), where=bottom > 0)
+    return np.divide(top, bottom, out=np.full(top.shape, otherwise, np.float64), where=bottom > 0)
 
 
 def with_total(by_leaf: Floats) -> Floats:

@@ -18,10 +18,10 @@ from secateur.kernels.sums import DEVIANCE, MASS, MEAN, ROWS, WEIGHT, deviances
 from secateur.notes import Note
 from secateur.tasks.base import Response
 from secateur.tasks.judgement import (
-    Comparison,
+    Contrast,
     Estimate,
-    Evidence,
     Judgement,
+    Samples,
     Terms,
     divide,
     lorenz_table,
@@ -100,30 +100,28 @@ class MeanJudge:
     """The figures of one tree on one set of rows."""
 
     outcome: MeanOutcome
-    evidence: Evidence
+    samples: Samples
 
     @cached_property
     def scorer(self) -> _Scorer:
         """What gives each row's terms."""
-        fitted = self.outcome.predictions(self.evidence.training) - self.outcome.offset
-        return _Scorer(self.outcome, fitted[1:], float(fitted[0]), float(self.evidence.seen[0, MEAN]))
+        fitted = self.outcome.predictions(self.samples.training) - self.outcome.offset
+        return _Scorer(self.outcome, fitted[1:], float(fitted[0]), float(self.samples.seen[0, MEAN]))
 
     def _mean_loss(self, fitted: Floats) -> float:
         """A deviance about any number is that about the mean, plus the mean's own."""
-        seen = self.evidence.seen[1:]
+        seen = self.samples.seen[1:]
         own = np.where(seen[:, MASS] > 0, _deviances(seen[:, MEAN], fitted, self.outcome.power), 0)
         return float((seen[:, DEVIANCE].sum() + seen[:, MASS] @ own) / seen[:, WEIGHT].sum())
 
     def _loss_interval(self, terms: Terms) -> Floats:
         """The value and ends of a ratio of losses."""
-        if self.evidence.rows is None:
+        if self.samples.rows is None:
             return np.full(3, np.nan)
         with np.errstate(invalid="ignore", over="ignore"):  # a rate of zero has an infinite deviance
-            sums = self.evidence.rows.ratios(terms)
+            sums = self.samples.rows.ratios(terms)
         widened = replace(sums, cubes=sums.cubes * LOSS_INFLATION)
-        return np.hstack(
-            [divide(sums.total, sums.mass), *ratio_interval(widened, self.evidence.tail, nonnegative=True)]
-        )
+        return np.hstack([divide(sums.total, sums.mass), *ratio_interval(widened, self.samples.tail, nonnegative=True)])
 
     def deviance(self) -> Estimate:
         """The mean deviance of a row, with no cap."""
@@ -132,7 +130,7 @@ class MeanJudge:
 
     def errors(self) -> dict[str, Estimate]:
         """RMSE, MAE and R squared."""
-        scorer, rows = self.scorer, self.evidence.rows
+        scorer, rows = self.scorer, self.samples.rows
         squares = self.deviance()
         metrics = {"rmse": Estimate(*np.sqrt(squares))}
         if rows is not None:
@@ -147,7 +145,7 @@ class MeanJudge:
 
     def ranking(self) -> dict[str, Estimate]:
         """The Gini index of the Lorenz curve and the lift of the top tenth, with leaves in order of prediction."""
-        seen, scorer = self.evidence.seen[1:], self.scorer
+        seen, scorer = self.samples.seen[1:], self.scorer
         ranks = ranks_of(scorer.fitted)
         masses = running_shares(ranks, seen[:, MASS])
         actual = running_shares(ranks, seen[:, MASS] * seen[:, MEAN])
@@ -167,33 +165,33 @@ class MeanJudge:
 
     def _either_side(self, terms: Terms, leverage: float) -> Floats:
         """An interval for a figure that a large amount yet unseen could move either way, by `leverage` times it."""
-        if self.evidence.rows is None:
+        if self.samples.rows is None:
             return np.full(2, np.nan)
-        sums, total = self.evidence.rows.ratios(terms), self._moments[0]
+        sums, total = self.samples.rows.ratios(terms), self._moments[0]
         size = np.maximum(divide(np.abs(sums.cubes), sums.squares, 0), divide(total.cubes, total.squares, 0) / 2)
         sums = replace(sums, nonzero=total.nonzero)
-        lower = ratio_interval(replace(sums, cubes=-size * sums.squares), self.evidence.tail, nonnegative=False)[0]
+        lower = ratio_interval(replace(sums, cubes=-size * sums.squares), self.samples.tail, nonnegative=False)[0]
         size = np.maximum(size, leverage * divide(total.cubes, total.squares, 0) / 2)
-        upper = ratio_interval(replace(sums, cubes=size * sums.squares), self.evidence.tail, nonnegative=False)[1]
+        upper = ratio_interval(replace(sums, cubes=size * sums.squares), self.samples.tail, nonnegative=False)[1]
         return np.append(lower, upper)
 
     @cached_property
     def _moments(self) -> tuple[RatioSums, RatioSums]:
         """What is observed against what is expected, in all and by leaf: as a ratio, or for numbers a difference."""
-        rows, scorer = self.evidence.rows, self.scorer
+        rows, scorer = self.samples.rows, self.scorer
         assert rows is not None
         if self.outcome.power == 0:
             return rows.ratios(scorer.residuals), rows.ratios(scorer.residuals, by_leaf=True)
         return rows.ratios(scorer.against_expected), rows.ratios(scorer.amounts, by_leaf=True)
 
-    def comparison(self) -> Comparison:
+    def comparison(self) -> Contrast:
         """The mean or rate."""
-        seen, offset, rows = self.evidence.seen, self.outcome.offset, self.evidence.rows
+        seen, offset, rows = self.samples.seen, self.outcome.offset, self.samples.rows
         masses = seen[:, MASS]
         expected = np.append(self.scorer.fitted @ masses[1:] / masses[0], self.scorer.fitted) + offset
         observed = np.where(masses > 0, seen[:, MEAN] + offset, np.nan)
         if rows is None:
-            return Comparison(masses, expected, observed)
+            return Contrast(masses, expected, observed)
         is_rate = self.outcome.power > 0
         event_size = seen[0, WEIGHT] / rows.observations[0] if self.outcome.power == 1 else 0.0
 
@@ -207,16 +205,16 @@ class MeanJudge:
             return ends[0], ends[1]
 
         scale = expected[0] if is_rate else self._mean_loss(seen[1:, MEAN]) ** 0.5
-        return Comparison(masses, expected, observed, interval, self._allowance(expected), scale)
+        return Contrast(masses, expected, observed, interval, self._allowance(expected), scale)
 
     def _allowance(self, expected: Floats) -> Callable[[Floats], Interval]:
         """How far each prediction may be from the truth, given how few training rows it rests on.
 
         Growth makes leaves look more alike inside than they are, so the spread of the new rows counts too.
         """
-        training, seen, rows = self.evidence.training, self.evidence.seen, self.evidence.rows
+        training, seen, rows = self.samples.training, self.samples.seen, self.samples.rows
         assert rows is not None
-        power, counts = self.outcome.power, self.evidence.trained_on
+        power, counts = self.outcome.power, self.samples.trained_on
         # A unit of exposure varies by the dispersion times the mean to the power.
         variances = expected[1:] ** power
         exposures = (training[:, MASS] / training[:, WEIGHT])[1:]
@@ -241,15 +239,15 @@ class MeanJudge:
 
     def excess(self, tail: float) -> float:
         """A lower bound on the tree's loss less the root's."""
-        assert self.evidence.rows is not None
+        assert self.samples.rows is not None
         with np.errstate(invalid="ignore", over="ignore"):
-            sums = self.evidence.rows.ratios(self.scorer.excess)
+            sums = self.samples.rows.ratios(self.scorer.excess)
         # The tree may gain much on a few large values that these rows lack.
         sums = replace(sums, cubes=-np.abs(sums.cubes))
         return float(ratio_interval(sums, tail, nonnegative=False)[0][0])
 
 
-def actual_over_expected(comparison: Comparison, root: float, tail: float) -> Estimate:
+def actual_over_expected(comparison: Contrast, root: float, tail: float) -> Estimate:
     """The ratio in all rows. `root` is what a tree with no split expects."""
     ends = [np.nan, np.nan]
     if comparison.interval is not None:
@@ -259,17 +257,17 @@ def actual_over_expected(comparison: Comparison, root: float, tail: float) -> Es
     return Estimate(value, lower, upper, float(divide(actual, root)))
 
 
-def judge(outcome: MeanOutcome, evidence: Evidence) -> Judgement:
+def judge(outcome: MeanOutcome, samples: Samples) -> Judgement:
     """The metrics, tables and comparison of a tree for numbers, counts or amounts."""
-    figures = MeanJudge(outcome, evidence)
+    figures = MeanJudge(outcome, samples)
     comparison = figures.comparison()
-    excess = None if evidence.rows is None else figures.excess
+    excess = None if samples.rows is None else figures.excess
     if outcome.power == 0:
         metrics = figures.errors()
         return Judgement(metrics, [comparison], excess, notes=[] if "r2" in metrics else [Note("target_constant")])
-    ratio = actual_over_expected(comparison, figures.scorer.root, evidence.tail)
+    ratio = actual_over_expected(comparison, figures.scorer.root, samples.tail)
     metrics = {"deviance": figures.deviance(), "actual_over_expected": ratio}
-    seen = evidence.seen[1:]
+    seen = samples.seen[1:]
     actual = seen[:, MASS] * seen[:, MEAN]
     if not actual.any():
         return Judgement(metrics, [comparison], excess, notes=[Note("no_events")])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,8 +19,10 @@ from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sums import DEVIANCE, MASS, MEAN, WEIGHT, deviances, merge_means, tally_means
 from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response, SplitTarget, Task, too_little
 from secateur.tasks.intervals import freedom, t_interval
-from secateur.tasks.judgement import Evidence, Judgement
+from secateur.tasks.judgement import Judgement, Samples
 from secateur.tasks.leaves import LeafRows
+from secateur.tasks.mean_evidence import MeanEvidence
+from secateur.tasks.scale import Scale, tweedie_convex
 
 
 def read_finite(table: Table, column: str, purpose: str, weights: Floats) -> Floats:
@@ -134,6 +137,15 @@ class MeanOutcome(Outcome, Frozen):
     def predictions(self, sums: Floats) -> Floats:
         return self._fitted(sums) + self.offset
 
+    def scale(self, sums: Floats, positive: int | None = None) -> Scale:
+        fitted = self.predictions(sums)
+        convex = partial(tweedie_convex, power=self.power, centre=fitted[0])
+        loss = "deviance" if self.power else "squared error"
+        return Scale(fitted, sums[:, MASS], convex, loss, is_risk=self.power > 0)
+
+    def observed(self, sums: Floats, positive: int | None) -> tuple[Floats, Floats]:
+        return sums[:, MASS], sums[:, MASS] * (sums[:, MEAN] + self.offset)
+
     def risk(self, sums: Floats) -> Floats:
         shrinkage = np.zeros(len(sums))
         if self.prior_total:
@@ -164,8 +176,8 @@ class MeanOutcome(Outcome, Frozen):
     def sizes(self, sums: Floats) -> dict[str, Floats]:
         return {"exposure": sums[:, MASS]} if self.task.exposure_column else {}
 
-    def judge(self, evidence: Evidence) -> Judgement:
-        judgement: Judgement = deferred("tasks.mean_metrics").judge(self, evidence)
+    def judge(self, samples: Samples) -> Judgement:
+        judgement: Judgement = deferred("tasks.mean_metrics").judge(self, samples)
         return judgement
 
     def comparison(self, sums: Floats, seen: Floats) -> Calibration:
@@ -177,10 +189,16 @@ class MeanOutcome(Outcome, Frozen):
         columns = {name: values[rows.leaves] for name, values in self.sizes(sums).items()}
         if "exposure" in columns:
             columns["heldout_exposure"] = np.where(rows.held, rows.sums[:, MASS], 0.0)
+        if "events" in columns:
+            columns["heldout_events"] = np.where(rows.held, self.sizes(rows.sums)["events"], 0.0)
         columns["observed"] = rows.sums[:, MEAN] + self.offset
         columns["fitted"] = fitted
         columns["relativity"] = fitted / (predictions[0] or np.nan)
         return columns | self.interval(rows)
+
+    @property
+    def evidence(self) -> MeanEvidence:
+        return MeanEvidence(self.offset, getattr(self.task, "bounds", None), nonnegative=self.power > 0)
 
     def observations(self, sums: Floats, rows: LeafRows) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean, mass, deviance and count of sums, in the independent observations that `rows` are worth."""

@@ -16,7 +16,7 @@ from secateur.formatting import quote
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import MASS
 from secateur.tasks.base import LossCap, Response, Wording
-from secateur.tasks.judgement import Evidence, Judgement
+from secateur.tasks.judgement import Judgement, Samples
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.means import MeanOutcome, MeanTask, read_finite
@@ -57,8 +57,8 @@ class SurvivalOutcome(PoissonOutcome):
         knots = np.append(self.knots[:-1], max(rounded, training.extent[training.values > 0].max()))
         return replace(self, knots=knots, hazards=np.interp(knots, self.knots, self.hazards))
 
-    def judge(self, evidence: Evidence) -> Judgement:
-        judgement: Judgement = deferred("tasks.survival_metrics").judge(self, evidence)
+    def judge(self, samples: Samples) -> Judgement:
+        judgement: Judgement = deferred("tasks.survival_metrics").judge(self, samples)
         return judgement
 
     def require_scorable(self) -> None:

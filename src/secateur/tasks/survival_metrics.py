@@ -9,7 +9,7 @@ from secateur.inference.intervals import clopper_pearson_interval, garwood_inter
 from secateur.kernels.sums import MASS, WEIGHT
 from secateur.notes import Note
 from secateur.tasks.base import Response
-from secateur.tasks.judgement import Comparison, Estimate, Evidence, Judgement, NewRows, divide, ranks_of, with_total
+from secateur.tasks.judgement import Contrast, Estimate, Judgement, NewRows, Samples, divide, ranks_of, with_total
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.mean_metrics import MeanJudge, actual_over_expected
 from secateur.tasks.means import MeanOutcome
@@ -19,37 +19,37 @@ FEWEST_EVENTS = 20  # for an interval on the C-index
 CURVE_POINTS = 1000  # in a leaf
 
 
-def judge(outcome: MeanOutcome, evidence: Evidence) -> Judgement:
+def judge(outcome: MeanOutcome, samples: Samples) -> Judgement:
     """The metrics, curves and comparison of a survival tree."""
-    figures = MeanJudge(outcome, evidence)
-    rows = evidence.rows
+    figures = MeanJudge(outcome, samples)
+    rows = samples.rows
     root = figures.scorer.root
     if rows is None:
         comparison = figures.comparison()
-        ratio = actual_over_expected(comparison, root, evidence.tail)
+        ratio = actual_over_expected(comparison, root, samples.tail)
         return Judgement({"deviance": figures.deviance(), "actual_over_expected": ratio}, [comparison])
     places, response = rows.whole()
     assert response.extent is not None
     order = np.argsort(response.extent, kind="stable")
     by_leaf = order[np.argsort(places[order], kind="stable")]
-    members = np.split(by_leaf, np.bincount(places, minlength=len(evidence.nodes) - 1).cumsum()[:-1])
-    comparison, worth, notes = _events(outcome, evidence, rows, response, members)
-    at_root = root * evidence.seen[0, MASS] / evidence.seen[0, WEIGHT]
-    all_events = response.values @ response.weights / evidence.seen[0, WEIGHT]
-    ratio = actual_over_expected(comparison, root, evidence.tail)._replace(root=float(divide(all_events, at_root)))
+    members = np.split(by_leaf, np.bincount(places, minlength=len(samples.nodes) - 1).cumsum()[:-1])
+    comparison, worth, notes = _events(outcome, samples, rows, response, members)
+    at_root = root * samples.seen[0, MASS] / samples.seen[0, WEIGHT]
+    all_events = response.values @ response.weights / samples.seen[0, WEIGHT]
+    ratio = actual_over_expected(comparison, root, samples.tail)._replace(root=float(divide(all_events, at_root)))
     metrics = {
-        "c_index": _c_index(rows, ranks_of(figures.scorer.fitted)[places], response, order, evidence.tail),
+        "c_index": _c_index(rows, ranks_of(figures.scorer.fitted)[places], response, order, samples.tail),
         "deviance": figures.deviance(),
         "actual_over_expected": ratio,
     }
     if np.isnan(metrics["c_index"].value):
         notes.append(Note("no_events"))
     curves = {
-        int(node): _curve(response.take(own), each, evidence.tail)
-        for node, own, each in zip(evidence.nodes[1:], members, worth[1:], strict=True)
+        int(node): _curve(response.take(own), each, samples.tail)
+        for node, own, each in zip(samples.nodes[1:], members, worth[1:], strict=True)
         if len(own)
     }
-    medians = np.array([curves[node][1] if node in curves else [np.nan] * 3 for node in evidence.nodes[1:]])
+    medians = np.array([curves[node][1] if node in curves else [np.nan] * 3 for node in samples.nodes[1:]])
     columns = {"events": np.bincount(places, response.values * response.weights, len(members)).astype(np.float64)}
     columns |= dict(zip(("median", "median_lower", "median_upper"), medians.T, strict=True))
     table = pd.concat({node: curve for node, (curve, _) in curves.items()}, names=["node", None])
@@ -105,18 +105,18 @@ def _c_index(rows: NewRows, ranks: Ints, response: Response, order: Ints, tail: 
 
 
 def _events(
-    outcome: MeanOutcome, evidence: Evidence, rows: NewRows, response: Response, members: list[Ints]
-) -> tuple[Comparison, Floats, list[Note]]:
+    outcome: MeanOutcome, samples: Samples, rows: NewRows, response: Response, members: list[Ints]
+) -> tuple[Contrast, Floats, list[Note]]:
     """Events against those that each leaf's own training curve expects, as in a one-sample log-rank test.
 
     That holds however long the new rows were followed, which one relative hazard for all times would not. Also
     returned are the observations that a unit of weight is worth in each entry.
     """
     assert response.extent is not None
-    tables, training = evidence.lifetables, evidence.training
+    tables, training = samples.lifetables, samples.training
     hazards = np.zeros(len(response.values))
     events = response.values.copy()
-    masses = evidence.seen[:, WEIGHT]
+    masses = samples.seen[:, WEIGHT]
     spread = np.zeros(len(members))  # the variance that a leaf's expected events have from its training rows
     for place, own in enumerate(members):
         times, weights = response.extent[own], response.weights[own]
@@ -125,7 +125,7 @@ def _events(
             hazards[own] = rate * np.asarray(outcome.exposure(response.take(own)))
             spread[place] = (hazards[own] @ weights) ** 2 / (rate * training[place + 1, MASS])
             continue
-        leaf = slice(*np.searchsorted(tables.leaf, evidence.nodes[place + 1] + np.arange(2)))
+        leaf = slice(*np.searchsorted(tables.leaf, samples.nodes[place + 1] + np.arange(2)))
         steps, at_risk = tables.time[leaf], tables.leaving[leaf][::-1].cumsum()[::-1]
         jumps = tables.events[leaf] / at_risk
         hazards[own] = np.append(0, jumps.cumsum())[np.searchsorted(steps, times, side="right")]
@@ -152,13 +152,13 @@ def _events(
         return np.where(counts > 0, lower, np.nan), np.where(counts > 0, upper, np.nan)
 
     def allowance(tails: Floats) -> Interval:
-        per_weight = evidence.trained_on / training[:, WEIGHT]
+        per_weight = samples.trained_on / training[:, WEIGHT]
         variance = divide(with_total(spread) / per_weight, masses**2)
-        counts = np.where(variance > 0, divide(expected, variance), evidence.trained_on)
+        counts = np.where(variance > 0, divide(expected, variance), samples.trained_on)
         return garwood_interval(expected * counts, counts, tails)
 
-    comparison = Comparison(masses, expected, observed, interval, allowance, expected[0])
-    return comparison, worth(evidence.tail), [Note("late_events", events=late)] if late else []
+    comparison = Contrast(masses, expected, observed, interval, allowance, expected[0])
+    return comparison, worth(samples.tail), [Note("late_events", events=late)] if late else []
 
 
 def _curve(response: Response, worth: float, tail: float) -> tuple[pd.DataFrame, list[float]]:
