@@ -11,6 +11,7 @@ from secateur.errors import InputError
 from secateur.fitted import Fit
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, start_workers
+from secateur.measure.baseline import Baseline, Bins
 from secateur.pruning.path import PruningPath
 from secateur.selection.cap import with_derived_cap
 from secateur.selection.crossval import cross_validate
@@ -106,9 +107,13 @@ def _grow_path(rows: RowSource, divided: DividedRows) -> PruningPath:
     """The path of the maximal tree, which remembers the rows that cannot validate it later."""
     path = PruningPath.of(divided.grow())
     provenance = Provenance(rows.design)
-    for fingerprint in divided.fingerprints(path):
+    bins = Bins.of(path.maximal.structure)
+    fingerprints, counted = divided.summaries(path, bins)
+    for fingerprint in fingerprints:
         provenance = provenance.including(*fingerprint)
-    return replace(path, maximal=replace(path.maximal, provenance=provenance, responses=rows.responses))
+    baseline = Baseline.of(bins, counted, path.maximal.min_rows)
+    maximal = replace(path.maximal, provenance=provenance, responses=rows.responses, baseline=baseline)
+    return replace(path, maximal=maximal)
 
 
 def check_settings(task: Task, growth: Growth | None, seed: int) -> Growth:

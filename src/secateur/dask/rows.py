@@ -7,7 +7,7 @@ from typing import Any
 import dask.dataframe as dd
 
 from secateur.dask import heldout
-from secateur.dask.fingerprints import make_digests
+from secateur.dask.fingerprints import make_digests, make_summaries
 from secateur.dask.scan import scan_new_frame
 from secateur.dask.source import Source, check_steady
 from secateur.dask.training import binned_grower, profile_training
@@ -16,6 +16,7 @@ from secateur.errors import InputError
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.kernels.sums import ROWS
+from secateur.measure.baseline import BinCounts, Bins
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
@@ -75,13 +76,13 @@ class DividedFrame:
         check_steady(int(maximal.require_sums()[1][0, ROWS]), self.profile.training_rows)
         return maximal
 
-    def fingerprints(self, path: PruningPath) -> list[Fingerprint]:
-        training, held, whole = make_digests(self.source, path)
+    def summaries(self, path: PruningPath, bins: Bins) -> tuple[list[Fingerprint], BinCounts]:
+        (training, held, whole), counted = make_summaries(self.source, path, bins)
         training_groups, held_groups = self.source.divided_groups()
         check_steady(held.rows, self.profile.held_rows)
         self.held_fingerprint = Fingerprint(held, held_groups)
         found = [Fingerprint(training, training_groups), Fingerprint(whole)]
-        return found if self.source.division.share else found[:1]
+        return found if self.source.division.share else found[:1], counted
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         repeats = self.source.division.repeats

@@ -19,6 +19,7 @@ from secateur.errors import InputError
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
+from secateur.measure.baseline import Baseline
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
 from secateur.tasks.base import Outcome
@@ -61,6 +62,7 @@ class Tree(Frozen):
     responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
     note: Note | None = None  # printed with the tree
+    baseline: Baseline | None = None  # of the training rows' columns, if Secateur grew the tree
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()

@@ -13,6 +13,7 @@ from secateur.growth.exact.grower import Grower
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, Workers
 from secateur.kernels.jit import Ints
+from secateur.measure.baseline import BinCounts, Bins
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
@@ -74,11 +75,11 @@ class DividedTable:
             self.grower = grower  # the folds' trees share its sorted columns
         return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
 
-    def fingerprints(self, path: PruningPath) -> list[Fingerprint]:
-        training = training_fingerprint(path, self.training)
-        if not self.division.share:
-            return [training]
-        return [training, Fingerprint(self.rows.sample.digest(leading_columns(path)))]
+    def summaries(self, path: PruningPath, bins: Bins) -> tuple[list[Fingerprint], BinCounts]:
+        found = [training_fingerprint(path, self.training)]
+        if self.division.share:
+            found.append(Fingerprint(self.rows.sample.digest(leading_columns(path))))
+        return found, bins.count_sample(self.training)
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         rows = self.rows

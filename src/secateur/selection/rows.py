@@ -8,6 +8,7 @@ from secateur.data.provenance import Design, Digest
 from secateur.data.schema import Schema
 from secateur.growth.settings import Growth
 from secateur.kernels.jit import Floats, Ints
+from secateur.measure.baseline import BinCounts, Bins
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -62,8 +63,8 @@ class DividedRows(Protocol):
     def grow(self) -> Tree:
         """The maximal tree of the training rows."""
 
-    def fingerprints(self, path: PruningPath) -> list[Fingerprint]:
-        """That of the training rows and, if some rows are held out, that of the whole table."""
+    def summaries(self, path: PruningPath, bins: Bins) -> tuple[list[Fingerprint], BinCounts]:
+        """Fingerprints of the training rows and, if some are held out, of all rows; and the training rows in `bins`."""
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         """For each repeat, the training rows' losses under trees grown without their fold, and how many folds."""

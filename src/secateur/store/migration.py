@@ -20,6 +20,7 @@ def _from_version_1(saved: Saved) -> Saved:
     tree = dict(saved["maximal"])
     tree["schema"] = [{**column, "conventions": {}} for column in tree["schema"]]
     tree["responses"] = []
+    tree["baseline"] = None
     tree["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
     tree["training"] = _statistics(tree["sums"], tree["scatter"], tree["lifetables"])
     tree["heldout"] = _statistics(tree["heldout"], tree["heldout_scatter"], None)

@@ -19,6 +19,7 @@ from secateur.present.certificate import TARGET_NAMES, TREATMENTS
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
 from secateur.selection.settings import RULES, Selection
+from secateur.store.baseline import read_baseline
 from secateur.store.columns import read_column
 from secateur.store.provenance import read_provenance
 from secateur.tasks.lifetables import Lifetables
@@ -68,7 +69,7 @@ def _read_tree(saved: Saved) -> Tree:
         note=_optional_note(saved["remark"]),
     )
     check_tree(tree)
-    return tree
+    return replace(tree, baseline=read_baseline(saved["baseline"], structure))
 
 
 def _optional_note(saved: Saved | None) -> Note | None:

@@ -20,4 +20,7 @@ def trimmed(tree: Tree) -> Tree:
     kept = list(range(len(names))) if names == positional_names(len(names)) else sorted(used) or [0]
     schema = tuple(tree.schema[index] if index in used else Column(names[index]) for index in kept)
     rules = replace(rules, column=np.searchsorted(kept, rules.column))
-    return replace(tree, structure=replace(tree.structure, schema=schema, rules=rules))
+    baseline = tree.baseline and tree.baseline.only(tree.routing.columns)
+    if baseline is not None:
+        baseline = replace(baseline, bins=replace(baseline.bins, columns=tuple(map(kept.index, baseline.bins.columns))))
+    return replace(tree, structure=replace(tree.structure, schema=schema, rules=rules), baseline=baseline)

@@ -10,6 +10,7 @@ from secateur.data.saved import Saved
 from secateur.fitted import Fit
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
+from secateur.store.baseline import write_baseline
 from secateur.store.columns import write_column
 from secateur.store.provenance import write_provenance
 from secateur.tasks.registry import write_outcome
@@ -57,6 +58,7 @@ def write_fit(fit: Fit) -> Saved:
             "training": _write_statistics(tree.training),
             "heldout": _write_statistics(tree.heldout),
             "responses": [write_column(column) for column in tree.responses],
+            "baseline": write_baseline(tree.baseline),
             "min_rows": tree.min_rows,
             "remark": tree.note,
             "provenance": write_provenance(tree.provenance),

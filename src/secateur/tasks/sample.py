@@ -92,7 +92,8 @@ class Sample:
         return replace(make_digest(self.response.values, named), sketches=self.sketches)
 
 
-def _read_weights(table: Table, design: Design) -> Floats:
+def read_weights(table: Table, design: Design) -> Floats:
+    """Each row's weight, checked against what the design declares."""
     if design.weights is None:
         return np.ones(table.n_rows)
     name = table.require(design.weights, "the weights")
@@ -127,7 +128,7 @@ def read_response(
     """A sample with no predictors yet, and a note on any rows left out. It may be empty."""
     if table.n_rows > MAX_ROWS:
         raise InputError(f"The table has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Use secateur.dask.fit.")
-    weights = _read_weights(table, design)
+    weights = read_weights(table, design)
     response = task.read(table, weights, classes)
     weightless, blank = weights == 0, np.isnan(response.values) & (weights > 0)
     notes = [

@@ -1,0 +1,1 @@
+"""A tree in use: whether its rows drift, and how its loss goes from period to period."""
