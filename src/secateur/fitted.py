@@ -101,11 +101,19 @@ class Fit:
 
     @property
     def stability(self) -> pd.DataFrame:
-        """How many repeats of cross-validation chose each size: leaves, times, share."""
+        """How many repeats of cross-validation chose each size of this one tree: leaves, times, share.
+
+        Only the folds are drawn again, so this shows the luck of the folds. For how much the tree itself would change
+        with other rows, which is far more, use `sc.bootstrap`.
+        """
         if self.selection is None or not self.selection.choices:
-            raise InputError("Stability comes from cross-validation. Fit with select=sc.CrossValidation(repeats=20).")
+            raise InputError(
+                "Stability comes from cross-validation, and shows only the luck of its folds. Fit with "
+                "select=sc.CrossValidation(repeats=20), or see how the tree changes with other rows by sc.bootstrap."
+            )
         leaves, times = np.unique(self.path.n_leaves[list(self.selection.choices)], return_counts=True)
-        return pd.DataFrame({"leaves": leaves, "times": times, "share": times / times.sum()})
+        table = pd.DataFrame({"leaves": leaves, "times": times, "share": times / times.sum()})
+        return deferred("present.bootstrap").FoldStability(table)
 
     def prune(
         self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None, leaves: int | None = None

@@ -11,7 +11,9 @@ from secateur.errors import InputError
 from secateur.fitted import Fit
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, start_workers
+from secateur.kernels.jit import Ints
 from secateur.measure.baseline import Baseline, Bins
+from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.cap import with_derived_cap
 from secateur.selection.crossval import cross_validate
@@ -22,10 +24,10 @@ from secateur.selection.rows import DividedRows, RowSource
 from secateur.selection.settings import Holdout
 from secateur.selection.splitting import given_folds
 from secateur.tasks.base import Task
-from secateur.tasks.sample import training_sample
+from secateur.tasks.sample import Sample, training_sample
 from secateur.tasks.units import with_units
 
-__all__ = ["Select", "check_settings", "fit", "fit_rows", "no_progress", "task_for"]
+__all__ = ["Select", "check_settings", "fit", "fit_rows", "no_progress", "read_rows", "task_for"]
 
 
 def fit(
@@ -70,15 +72,27 @@ def fit(
     growth = check_settings(task, growth, seed)
     task = task_for(select, task)
     progress = progress or no_progress
-    table = Table(data)
     design = Design.asked(weights, weight_kind, weight_cap, groups, row_id)
+    sample, notes, folds = read_rows(Table(data), task, design, select, features, categorical, exclude)
+    with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
+        rows = TableRows(sample, sample.design, sample.responses, notes, folds, workers, progress)
+        return fit_rows(rows, task, growth, select, seed, progress)
+
+
+def read_rows(
+    table: Table,
+    task: Task,
+    design: Design,
+    select: Select,
+    features: Sequence[str] | None,
+    categorical: Sequence[str] | None,
+    exclude: Sequence[str] | None,
+) -> tuple[Sample, list[Note], Ints | None]:
+    """The usable rows in their independent units, notes on them, and their folds if a column gives those."""
     column = folds_column(select)
     sample, notes = training_sample(table, task, design, features, categorical, column, exclude)
     sample, copying = with_units(sample)
-    folds = None if column is None else given_folds(table, column, sample)
-    with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
-        rows = TableRows(sample, sample.design, sample.responses, notes + copying, folds, workers, progress)
-        return fit_rows(rows, task, growth, select, seed, progress)
+    return sample, notes + copying, None if column is None else given_folds(table, column, sample)
 
 
 def fit_rows(rows: RowSource, task: Task, growth: Growth, select: Select, seed: int, progress: Progress) -> Fit:

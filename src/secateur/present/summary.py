@@ -11,6 +11,7 @@ from secateur.errors import option
 from secateur.fitted import Fit
 from secateur.formatting import count, count_leaves, format_number, format_share, plain
 from secateur.kernels.sums import ROWS
+from secateur.notes import Note
 from secateur.present.certificate import method_note
 from secateur.present.path_table import path_text
 from secateur.present.wording import was_selected
@@ -116,7 +117,7 @@ def fit_text(
         closing += [" ".join(fit.assessment.sentences()), method_note(fit.assessment)]
     if fit.selection is not None and len(fit.selection.choices) > 1:
         sizes = (f"{count_leaves(size)} {format_share(share, 0)}" for size, _, share in fit.stability.to_numpy())
-        closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}.")
+        closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}. {Note('only_folds_vary')}")
     parts = [
         _wrapped(headline(fit)),
         fit.tree.text(max_nodes, details),

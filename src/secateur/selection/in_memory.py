@@ -46,6 +46,10 @@ class TableRows:
             return len(np.unique(sample.groups))
         return int(sample.response.weights.sum()) if self.design.weight_kind == "frequency" else len(sample)
 
+    def split_off(self, share: float, random: np.random.Generator) -> tuple[Sample, Sample]:
+        """The training rows and the held-out ones."""
+        return split_off(self.sample, share, random)
+
     def divide(self, division: Division, task: Task, growth: Growth) -> "DividedTable":
         return DividedTable(self, division, task, growth)
 
@@ -62,7 +66,7 @@ class DividedTable:
         self.random = np.random.default_rng(division.seed)
         self.training = rows.sample
         if division.share:
-            self.training, self.held = split_off(rows.sample, division.share, self.random)
+            self.training, self.held = rows.split_off(division.share, self.random)
         if division.folds:
             self.units = number_units(self.training)
             check_division(folds=int(self.units.max()) + 1)

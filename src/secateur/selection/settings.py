@@ -35,7 +35,7 @@ class CrossValidation:
     `folds` is a count, or the name of a column that gives each row's fold. `rule` is "min" for the least loss,
     "1se" for the smallest tree within one standard error of it, or "near" for the smallest that gives up no more
     than 3% in loss and 5% of the gain over the root. With `repeats`, losses are averaged over that many shuffles,
-    and `fit.stability` shows how often each size was chosen.
+    and `fit.stability` shows how often each size was chosen. Only the folds vary; `bootstrap` varies the rows.
 
     >>> select = CrossValidation(folds=5, rule="1se", repeats=20)
     """
