@@ -32,6 +32,8 @@ from .present.plots import plot_path as plot_path
 from .present.plots import plot_survival as plot_survival
 from .present.tree_plot import plot_tree as plot_tree
 from .pruning.path import PruningPath as PruningPath
+from .resampling.bootstrap import bootstrap as bootstrap
+from .resampling.result import Bootstrap as Bootstrap
 from .rescoring import pruning_path as pruning_path
 from .selection.certificate import Certificate as Certificate
 from .selection.settings import CrossValidation as CrossValidation

@@ -23,6 +23,7 @@ COMMANDS = {
     "prune": "Take another subtree from a saved model's path.",
     "predict": "Add predictions to a table.",
     "certify": "Certify a saved or imported tree on new rows.",
+    "bootstrap": "Repeat a whole fit on resamples: corrected metrics, and how stable the tree is.",
     "explain": "Show the working of a tree's pruning path, step by step.",
     "export": "Write a model as SQL, ONNX, Python, a leaf table, a picture or a report.",
     "import": "Make a model file from an rpart or a scikit-learn tree.",

@@ -26,6 +26,7 @@ from secateur.errors import InputError
 
 if TYPE_CHECKING:
     from secateur.fitting import Select
+    from secateur.tasks.base import Task
 
 TaskKind = Literal["classification", "regression", "poisson", "gamma", "tweedie", "survival"]
 
@@ -99,6 +100,11 @@ class Running:
     bins: int = 255
     """On Dask, the most bins for a column's candidate cuts."""
 
+    @property
+    def distributed(self) -> bool:
+        """Whether the work is for Dask."""
+        return self.out_of_core or self.scheduler is not None
+
 
 def _load_holdout(reading: TableOptions, source: str, training: Any, sampling: Sampling, named: list[str]) -> Any:
     """The validation rows, read as the `training` frame was."""
@@ -160,8 +166,42 @@ def fit(
     power
         The Tweedie power, from 1 to 2.
     """
-    settings = task_options.settings() | limits.settings() | {"power": power, "positive": guarantee.positive}
     display.check(output, [data, choosing.holdout])
+    predictors = Predictors(features or (), exclude or (), categorical or ())
+    request = (data, target, predictors, order, task, power, task_options, sampling, growth, choosing, limits, guarantee)
+    with showing_progress() as progress:
+        frame, chosen, options = read_request(*request, running, reading)
+        if running.distributed:
+            from secateur.cli.distributed import fit_distributed
+
+            result = fit_distributed(
+                data, chosen, scheduler=running.scheduler, bins=running.bins, progress=progress, **options
+            )
+        else:
+            from secateur import fitting
+
+            result = fitting.fit(frame, chosen, progress=progress, **options)
+    return display.finish(result, output)
+
+
+def read_request(
+    data: str,
+    target: str,
+    predictors: Predictors,
+    order: tuple[str, ...],
+    task: TaskKind | None,
+    power: float | None,
+    task_options: TaskOptions,
+    sampling: Sampling,
+    growth: GrowthOptions,
+    choosing: Choosing,
+    limits: LossLimits,
+    guarantee: Guarantee,
+    running: Running,
+    reading: TableOptions,
+) -> tuple[Any, "Task", dict[str, Any]]:
+    """The table, the task and the other arguments of a fit. For Dask, the table is only its first rows."""
+    settings = task_options.settings() | limits.settings() | {"power": power, "positive": guarantee.positive}
     if data == choosing.holdout == "-":
         raise InputError("Standard input can give only one table. Give --holdout a file.")
     if {"surrogates", "learn"} & set(reading.missing):
@@ -170,11 +210,9 @@ def fit(
             "--surrogates; without it, their side is learnt."
         )
 
-    from secateur import fitting
     from secateur.data.learn import in_order
     from secateur.tasks.choose import infer_kind, make_task
 
-    predictors = Predictors(features or (), exclude or (), categorical or ())
     purposes = {
         "the target": target,
         "the exposure": task_options.exposure,
@@ -191,33 +229,25 @@ def fit(
         | {name: job for job, name in purposes.items() if name}
     )
     options: dict[str, Any] = {"growth": growth.growth(), "seed": choosing.seed, "n_jobs": running.jobs}
-    distributed = running.out_of_core or running.scheduler is not None
-    with showing_progress() as progress:
-        if distributed:
-            from secateur.cli.distributed import column_names, first_rows, fit_distributed
+    if running.distributed:
+        from secateur.cli.distributed import column_names, first_rows
 
-            if choosing.holdout is not None or orders or reading != TableOptions():
-                raise InputError(
-                    "--holdout, --order and the options for reading a table are not available on Dask. Use --share, "
-                    "and store each column with its type."
-                )
-            frame = first_rows(data, target)
-            predictors = predictors.split(column_names(data))
-        else:
-            frame, predictors = load_training(reading, data, predictors, jobs, sampling.identifiers())
-            frame = frame.assign(**{name: in_order(frame, name, labels) for name, labels in orders.items()})
-        options |= predictors.settings() | asdict(sampling)
-        kind, note = (task, "") if task else infer_kind(frame, target, settings)
-        say([note])
-        held = None
-        if choosing.holdout is not None:
-            held = _load_holdout(
-                reading, choosing.holdout, frame, sampling, [*jobs, *predictors.features, *predictors.categorical]
+        if choosing.holdout is not None or orders or reading != TableOptions():
+            raise InputError(
+                "--holdout, --order and the options for reading a table are not available on Dask. Use --share, "
+                "and store each column with its type."
             )
-        options |= {"select": choosing.plan(guarantee, held), "progress": progress}
-        chosen = make_task(kind, target, settings)
-        if distributed:
-            result = fit_distributed(data, chosen, scheduler=running.scheduler, bins=running.bins, **options)
-        else:
-            result = fitting.fit(frame, chosen, **options)
-    return display.finish(result, output)
+        frame = first_rows(data, target)
+        predictors = predictors.split(column_names(data))
+    else:
+        frame, predictors = load_training(reading, data, predictors, jobs, sampling.identifiers())
+        frame = frame.assign(**{name: in_order(frame, name, labels) for name, labels in orders.items()})
+    options |= predictors.settings() | asdict(sampling)
+    kind, note = (task, "") if task else infer_kind(frame, target, settings)
+    say([note])
+    held = None
+    if choosing.holdout is not None:
+        held = _load_holdout(
+            reading, choosing.holdout, frame, sampling, [*jobs, *predictors.features, *predictors.categorical]
+        )
+    return frame, make_task(kind, target, settings), options | {"select": choosing.plan(guarantee, held)}

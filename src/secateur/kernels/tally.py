@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from secateur.kernels.jit import Floats, Ints, kernel
+from secateur.kernels.jit import Floats, Ints, at, kernel
 
 # A column's slots: its bins in rising order, then two for values that fall in none.
 MOST_BINS = 32
+NUMBER_EDGES = 9  # only levels have more
 MISSING_SLOT = MOST_BINS
 UNSEEN_SLOT = MOST_BINS + 1
 SLOTS = MOST_BINS + 2
@@ -18,16 +19,19 @@ def tally_bins(values: Floats, rows: Ints, weights: Floats, edges: Floats, unsee
     while n_edges < len(edges) and edges[n_edges] < np.inf:
         n_edges += 1
     for place in range(len(rows)):
-        value = values[rows[place]]
+        value = values[at(rows[place])]
         slot = 0
-        for edge in range(n_edges):
+        for edge in range(NUMBER_EDGES):  # a loop of known length is unrolled
             slot += value >= edges[edge]
+        for edge in range(NUMBER_EDGES, n_edges):
+            slot += value >= edges[at(edge)]
+        slot = min(slot, n_edges)
         if value != value:
             slot = MISSING_SLOT
         elif value == unseen:
             slot = UNSEEN_SLOT
-        counts[slot, 0] += 1
-        counts[slot, 1] += weights[place]
+        counts[at(slot), 0] += 1
+        counts[at(slot), 1] += weights[place]
 
 
 @kernel

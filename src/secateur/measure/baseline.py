@@ -11,11 +11,10 @@ from secateur.data.provenance import Design
 from secateur.data.schema import LEVEL_KINDS, Schema
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.layout import COMPETITOR
-from secateur.kernels.tally import MOST_BINS, SLOTS, pool_bins, tally_bins
+from secateur.kernels.tally import MOST_BINS, NUMBER_EDGES, SLOTS, pool_bins, tally_bins
 from secateur.tasks.sample import Sample
 from secateur.tree.structure import Structure
 
-NUMBER_EDGES = 9
 STEPS_IN_SPAN = 50  # an edge is rounded to a power of ten, of which at least so many lie between the outer edges
 
 
@@ -125,7 +124,9 @@ def _threshold_deciles(structure: Structure) -> tuple[Ints, Floats]:
     cutting = np.isfinite(rules.threshold) & (rules.role != COMPETITOR)
     columns = rules.column[cutting]
     thresholds = rules.threshold[cutting]
-    rising = thresholds[np.lexsort((thresholds, columns))]
+    order = thresholds.argsort()
+    small = columns.astype(np.min_scalar_type(len(structure.schema)))  # a small type sorts fast
+    rising = thresholds[order[small[order].argsort(kind="stable")]]
     counts = np.bincount(columns)
     cut = counts.nonzero()[0]
     counts = counts[cut, None]

@@ -10,8 +10,9 @@ import pandas as pd
 from secateur.data.cells import UNSEEN
 from secateur.data.encode import read_levels
 from secateur.data.provenance import Design, hash_identifiers
-from secateur.data.schema import LEVEL_KINDS, Column
+from secateur.data.schema import LEVEL_KINDS, TIME_KINDS, Column
 from secateur.data.table import Table
+from secateur.formatting import format_round
 from secateur.inference.stability import homogeneity_p_value, psi_terms
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import PRIMARY
@@ -116,6 +117,26 @@ class Shift:
         """The population stability index."""
         return float(self.terms.sum())
 
+    def describe(self, place: int) -> Note:
+        """Which rows a bin holds."""
+        column = self.column
+        if column is None:
+            return Note("in_leaf", node=int(self.edges[place]))
+        if place > len(self.edges):
+            return Note("in_missing") if place == len(self.edges) + 1 else Note("in_unseen", levels=self.unseen)
+        ends = [None, *self.edges.tolist(), None][place : place + 2]
+        if column.kind in LEVEL_KINDS:
+            return Note("in_levels", levels=column.levels[slice(*(x and int(x) for x in ends))])
+        write = column.moment if column.kind in TIME_KINDS else format_round
+        low, high = (None if end is None else str(write(end)) for end in ends)
+        return Note("in_range", low=low, high=high)
+
+    def finding(self) -> Note:
+        """The drift as a finding, with the bin that adds most to it."""
+        place = int(self.terms.argmax())
+        shares = {"then": float(self.then[place]), "now": float(self.now[place])}
+        return Note("drift", column=self.column and self.column.name, psi=self.psi, where=self.describe(place), **shares)
+
 
 @dataclass(frozen=True, eq=False)
 class Drift:
@@ -135,6 +156,11 @@ class Drift:
         """Which shifts are both large enough to matter and more than chance explains."""
         level = FALSE_FINDINGS / len(self.shifts)
         return [shift.psi >= MATERIAL_PSI and shift.p_value <= level for shift in self.shifts]
+
+    @property
+    def findings(self) -> list[Note]:
+        """One for each shift that has drifted."""
+        return [shift.finding() for shift, drifted in zip(self.shifts, self.drifted, strict=True) if drifted]
 
     @property
     def table(self) -> pd.DataFrame:

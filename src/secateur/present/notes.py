@@ -5,6 +5,7 @@ from collections.abc import Callable
 from secateur.errors import either, option
 from secateur.formatting import count, count_leaves, format_share, listed, plain
 from secateur.notes import Note
+from secateur.present.monitoring_notes import MONITORING_WORDS
 from secateur.present.reading_notes import READING_WORDS
 
 NAMED_COLUMNS = 6
@@ -64,6 +65,7 @@ WORDS: dict[str, Callable[..., str]] = {
     # A model file of version 1 holds sentences, and says what the methods paragraph takes from each.
     "text": lambda text, methods="": text,
     **READING_WORDS,
+    **MONITORING_WORDS,
     # Rows and columns
     "rows_left_out": _rows_left_out,
     "identifier": lambda column: (
