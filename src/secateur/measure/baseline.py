@@ -9,6 +9,7 @@ import numpy as np
 from secateur.data.frozen import Frozen
 from secateur.data.provenance import Design
 from secateur.data.schema import LEVEL_KINDS, Schema
+from secateur.formatting import significant
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.layout import COMPETITOR
 from secateur.kernels.tally import MOST_BINS, NUMBER_EDGES, SLOTS, pool_bins, tally_bins
@@ -26,7 +27,7 @@ def counts_weights(design: Design) -> bool:
 class UnitSizes(NamedTuple):
     """The weights of some rows' independent units. Groups are kept apart, since one may go on in another part."""
 
-    powers: Floats  # the sums of the weights of single rows, of their squares and of their cubes
+    powers: Floats  # of single rows: their number, and the sums of their weights, squares and cubes
     groups: Ints
     totals: Floats
 
@@ -35,8 +36,8 @@ class UnitSizes(NamedTuple):
         """The units of rows with these weights. If those are `frequencies`, each count is a unit of weight 1."""
         if groups is not None:
             names, places = np.unique(groups, return_inverse=True)
-            return UnitSizes(np.zeros(3), names, np.bincount(places, weights))
-        powers = np.full(3, weights.sum()) if frequencies else _powers(weights)
+            return UnitSizes(np.zeros(4), names, np.bincount(places, weights))
+        powers = np.full(4, weights.sum()) if frequencies else _powers(weights)
         return UnitSizes(powers, np.empty(0, np.uint64), np.empty(0))
 
     @staticmethod
@@ -46,19 +47,25 @@ class UnitSizes(NamedTuple):
         joined = UnitSizes.of(np.concatenate(totals), np.concatenate(groups), frequencies=False)
         return joined._replace(powers=np.sum(powers, axis=0))
 
-    def effective(self) -> float:
-        """How many independent rows these are worth at the least, when a share of them is estimated.
+    @property
+    def count(self) -> float:
+        """The number of units."""
+        return float(self.powers[0] + len(self.groups))
+
+    @property
+    def efficiency(self) -> float:
+        """How much of an independent row a unit is worth at the least, when a share of them is estimated.
 
         A group's rows may all fall in one bin, and so may the heaviest units. So the total is divided by the weight of
         the units that make most of the variance, which is more than Kish's formula divides by.
         """
-        total, squares, cubes = self.powers + _powers(self.totals) if len(self.totals) else self.powers
-        return float(total * (squares / cubes)) if cubes else 0.0
+        count, total, squares, cubes = self.powers + _powers(self.totals) if len(self.totals) else self.powers
+        return min(float(total / count * (squares / cubes)), 1.0)
 
 
 def _powers(weights: Floats) -> Floats:
     squares = weights * weights
-    return np.array([weights.sum(), squares.sum(), (squares * weights).sum()])
+    return np.array([np.count_nonzero(weights), weights.sum(), squares.sum(), (squares * weights).sum()])
 
 
 class BinCounts(NamedTuple):
@@ -150,7 +157,8 @@ class Baseline(Frozen):
 
     bins: Bins
     shares: Floats  # [columns, slots]
-    units: float  # how many independent rows they are worth
+    units: float  # independent rows, groups or observations
+    efficiency: float  # see UnitSizes; to two digits
 
     @staticmethod
     def of(bins: Bins, counted: BinCounts, min_rows: int) -> "Baseline":
@@ -164,7 +172,8 @@ class Baseline(Frozen):
         by_rows = rows * few / rows.sum(axis=1, keepdims=True)
         weights = counts[..., 1] * ~few
         rest = (1 - by_rows.sum(axis=1, keepdims=True)) / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        return Baseline(Bins(bins.columns, edges), by_rows + weights * rest, float(int(counted.sizes.effective()) or 1))
+        efficiency = float(significant(counted.sizes.efficiency, 2))
+        return Baseline(Bins(bins.columns, edges), by_rows + weights * rest, counted.sizes.count, efficiency)
 
     def only(self, columns: Sequence[int]) -> "Baseline":
         """The summaries of those of `columns` that have one."""

@@ -186,10 +186,13 @@ def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     rows_then = float(masses[0] if trained.weight_kind == "frequency" else sums[0, ROWS])
     rows_now = float(counted.leaves[:, int(design.weight_kind == "frequency")].sum())
     units_then = _training_units(tree, rows_then)
-    units_now = counted.columns.sizes.effective()
+    units_now = counted.columns.sizes.count
     notes = []
     if design.groups in counted.lacking or trained.copies:
         units_now = min(units_now, rows_now * units_then / rows_then)  # rows go together as they did in training
+    # A small sample may by luck have none of the heaviest units, so the less even of the two speaks for both.
+    efficiency = min(counted.columns.sizes.efficiency, 1.0 if tree.baseline is None else tree.baseline.efficiency)
+    worth = (units_then * efficiency, units_now * efficiency)
     # Rows without their weights do not stand for the population, unless each is one observation.
     comparable = design.weights not in counted.lacking or design.weight_kind == "frequency"
     if not comparable:
@@ -199,7 +202,7 @@ def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
         now = now / now.sum()
         if np.isnan(then).any():
             return Shift(column, edges, then, now, then, np.nan, unseen)
-        p_value = homogeneity_p_value(then, now, units_then, units_now, excused) if comparable else np.nan
+        p_value = homogeneity_p_value(then, now, *worth, excused) if comparable else np.nan
         return Shift(column, edges, then, now, psi_terms(then, now, rows_then, rows_now), p_value, unseen)
 
     leaves = np.flatnonzero(tree.is_leaf)
@@ -222,7 +225,7 @@ def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
 
 
 def _training_units(tree: Tree, rows: float) -> float:
-    """How many independent rows the training rows are worth."""
+    """How many independent units the training rows were, or are worth."""
     if tree.baseline is not None:
         return tree.baseline.units
     assert tree.training is not None
