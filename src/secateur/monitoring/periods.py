@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,18 @@ from secateur.errors import InputError, check_choice, option
 from secateur.fitted import Fit
 from secateur.kernels.heldout import row_losses
 from secateur.kernels.jit import Floats, Ints
-from secateur.kernels.sums import WEIGHT
+from secateur.kernels.sums import ROWS, WEIGHT
+from secateur.measure.scoring import evidence_of_sums
 from secateur.measure.tree import Tree
 from secateur.monitoring.calendar import CALENDAR_UNITS, PeriodName, in_order, read_periods
 from secateur.monitoring.sequential import evidence_of_excess, running_bounds
 from secateur.notes import Note
 from secateur.tasks.base import Outcome
+from secateur.tasks.judgement import divide
 from secateur.tasks.sample import Sample
 
 MOST_PERIODS = 5000
-SUMS = ("rows", "weight", "mass", "actual", "expected", "loss", "squares")
+FALSE_ALARMS = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,19 @@ class Watch:
 class PeriodSums(NamedTuple):
     """What periods need of some rows."""
 
-    sums: dict[PeriodName, Floats]  # in the order of SUMS
+    leaves: dict[PeriodName, Floats]  # the outcome's sums, by node
+    losses: dict[PeriodName, Floats]  # the weighted sums of 1, of the loss and of its square
     groups: dict[PeriodName, pd.DataFrame]  # if rows come in groups: the weight and the loss of each
 
     @staticmethod
-    def merged(parts: Sequence["PeriodSums"]) -> "PeriodSums":
+    def merged(outcome: Outcome, parts: Sequence["PeriodSums"]) -> "PeriodSums":
         """The sums of several parts together."""
-        merged = PeriodSums({}, {})
-        for period in dict.fromkeys(period for part in parts for period in part.sums):
-            merged.sums[period] = np.sum([part.sums[period] for part in parts if period in part.sums], axis=0)
-            if groups := [part.groups[period] for part in parts if period in part.groups]:
+        merged = PeriodSums({}, {}, {})
+        for period in dict.fromkeys(period for part in parts for period in part.leaves):
+            having = [part for part in parts if period in part.leaves]
+            merged.leaves[period] = reduce(outcome.merge, [part.leaves[period] for part in having])
+            merged.losses[period] = np.sum([part.losses[period] for part in having], axis=0)
+            if groups := [part.groups[period] for part in having if part.groups]:
                 merged.groups[period] = pd.concat(groups).groupby(level=0).sum()
         return merged
 
@@ -92,13 +98,14 @@ def sum_periods(tree: Tree, watch: Watch, table: Table, sample: Sample, leaves: 
     losses = np.empty(len(leaves))
     row_losses(scored._replace(cap=outcome.cap or np.inf), predictions[scored.leaves], losses)
     weighted = weights * losses
-    by_row = (None, weights, *actual_and_expected(tree, leaves, response), weighted, weighted * losses)
-    sums = np.column_stack([np.bincount(codes, values, len(periods)) for values in by_row])
+    sums = np.column_stack([np.bincount(codes, x, len(periods)) for x in (weights, weighted, weighted * losses)])
+    cells = outcome.tally((codes * tree.n_nodes + leaves).astype(np.int32), len(periods) * tree.n_nodes, response)
+    by_node = dict(zip(periods, cells.reshape(len(periods), tree.n_nodes, outcome.n_sums), strict=True))
     groups = {}
     if sample.groups is not None:
         rows = pd.DataFrame({"weight": weights, "loss": weighted}, sample.groups)
         groups = {periods[code]: own.groupby(level=0).sum() for code, own in rows.groupby(codes)}
-    return PeriodSums(dict(zip(periods, sums, strict=True)), groups)
+    return PeriodSums(by_node, dict(zip(periods, sums, strict=True)), groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +118,7 @@ class Periods:
         loss_name: What the loss is called.
         limit: What the alarm tests the risk against, if anything.
         limit_is_certified: Whether that is the certificate's bound.
-        confidence: With which the bounds all hold at once, and no false alarm is ever raised.
+        confidence: With which the bounds all hold at once.
         notes: Why there is no bound or no alarm.
     """
 
@@ -133,14 +140,13 @@ class Periods:
         return [Note("alarm", period=str(raised[0]), loss=loss, **facts)]
 
 
-def follow(fit: Fit, watch: Watch, design: Design, summed: PeriodSums, confidence: float) -> Periods:
-    """The record of a fit's tree over some periods."""
+def follow(fit: Fit, watch: Watch, design: Design, summed: PeriodSums, confidence: float, seen: bool) -> Periods:
+    """The record of a fit's tree over some periods, some of whose rows it may have `seen` in training."""
     outcome = watch.outcome(fit.tree)
-    periods = in_order(list(summed.sums), watch.period)
-    sums = dict(zip(SUMS, np.array([summed.sums[period] for period in periods]).T, strict=True))
+    periods = in_order(list(summed.leaves), watch.period)
     groups = [summed.groups[period] for period in periods if period in summed.groups]
-    obstacle = _obstacle(outcome, design, groups)
-    units, totals, squares = sums["weight"], sums["loss"], sums["squares"]
+    obstacle = Note("periods_seen") if seen else _obstacle(outcome, design, groups)
+    units, totals, squares = np.array([summed.losses[period] for period in periods]).T
     if groups and obstacle is None:
         # As in a certificate, a group counts once, by the mean of its rows' losses.
         means = [(own["loss"] / own["weight"]).to_numpy() for own in groups]
@@ -164,20 +170,29 @@ def follow(fit: Fit, watch: Watch, design: Design, summed: PeriodSums, confidenc
         else:
             evidence = evidence_of_excess(units, totals / most, limit / most)
 
-    with np.errstate(divide="ignore", invalid="ignore"):
-        columns = {
-            "rows": sums["rows"].astype(np.int64),
-            "actual": sums["actual"] / sums["mass"],
-            "expected": sums["expected"] / sums["mass"],
-            "actual_over_expected": sums["actual"] / sums["expected"],
-            "loss": totals / units,
-            "running_loss": totals.cumsum() / units.cumsum(),
-            "bound": bounds,
-            "evidence": evidence,
-            "alarm": np.logical_or.accumulate(evidence >= 1 / (1 - confidence)),
-        }
+    actual, expected = np.array([_actual_and_expected(fit.tree, summed.leaves[period]) for period in periods]).T
+    columns = {
+        "rows": [int(summed.leaves[period][:, ROWS].sum()) for period in periods],
+        "actual": actual,
+        "expected": expected,
+        "actual_over_expected": divide(actual, expected),
+        "loss": totals / units,
+        "running_loss": totals.cumsum() / units.cumsum(),
+        "bound": bounds,
+        "evidence": evidence,
+        "alarm": np.logical_or.accumulate(evidence >= 1 / FALSE_ALARMS),
+    }
     table = pd.DataFrame(columns, pd.Index([period.label for period in periods], name="period"))
     return Periods(table, outcome.loss_name, limit, limit is not None and watch.limit is None, confidence, tuple(notes))
+
+
+def _actual_and_expected(tree: Tree, own: Floats) -> tuple[float, float]:
+    """The figure that an evaluation compares, from each leaf's `own` sums. NaN if it compares several."""
+    outcome = tree.require_sums()[0]
+    comparisons = outcome.judge(evidence_of_sums(tree, own)).comparisons
+    if len(comparisons) > 1:
+        return np.nan, np.nan
+    return comparisons[0].observed[0], comparisons[0].expected[0]
 
 
 def _obstacle(outcome: Outcome, design: Design, groups: list[pd.DataFrame]) -> Note | None:

@@ -13,11 +13,10 @@ from secateur.formatting import (
     plain,
     quoted_list,
     round_up,
-    significant,
     whole,
 )
 from secateur.monitoring.drift import MATERIAL_PSI, Drift
-from secateur.monitoring.periods import Periods
+from secateur.monitoring.periods import FALSE_ALARMS, Periods
 from secateur.present.summary import records
 from secateur.present.tables import NAME_LETTERS, NO_FIGURE, PageTable
 from secateur.present.wording import shorten
@@ -93,8 +92,9 @@ def periods_table(periods: Periods) -> PageTable:
         caption.append(f"With {confidence} confidence, in every period at once, the risk so far is under the bound.")
     if periods.limit is not None:
         limit = f"the certified bound, {round_up(periods.limit)}" if periods.limit_is_certified else periods.limit
-        level = significant(1 / (1 - periods.confidence), 4)
+        level = whole(1 / FALSE_ALARMS)
         caption.append(f"The alarm is raised when the evidence of a risk above {limit} reaches {level}.")
+        caption.append(f"If the risk never passes that, it is ever raised at most {format_share(FALSE_ALARMS, 0)} of the time.")
     if len(table) < len(periods.table):
         caption.append(f"These are the last {len(table)} of {whole(len(periods.table))} periods.")
     return table_of("Period by period", columns, " ".join([*caption, *map(str, periods.notes)]))

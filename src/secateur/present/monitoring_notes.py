@@ -77,6 +77,7 @@ MONITORING_WORDS: dict[str, Callable[..., str]] = {
     "periods_unbounded": lambda: (
         f"the loss has no upper limit; give {option('loss_cap')} a number, chosen without looking at these rows"
     ),
+    "periods_seen": lambda: "the tree has seen some of these rows; give only those that came after it was fitted",
     "periods_priors": lambda: "none covers declared priors; fit with costs in their place",
     "periods_weights": _weights,
     "periods_spanned": _spanned,

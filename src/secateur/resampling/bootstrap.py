@@ -17,6 +17,7 @@ from secateur.fitting import Select, check_settings, fit_rows, no_progress, read
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, start_workers
 from secateur.kernels.jit import Ints
+from secateur.measure.scoring import needs_rows, point_metrics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.resampling.draws import IN_BAG, canonical_order, resample
@@ -83,10 +84,12 @@ def bootstrap(
         sample = sample.take(order)
         rows = replace(rows, sample=sample, given_folds=None if folds is None else folds[order])
         leaves = fit.tree.structure.route(sample)
+        response = as_held_out(sample).response
+        score = partial(point_metrics, with_rows=needs_rows(fit.tree, leaves, response))
         spread = Spread(fit.tree, leaves)
         out_of_bag, uninformed, refusals = [], [], []
         seeds = np.random.SeedSequence(int(seed)).spawn(repeats)
-        for done, repeat in enumerate(workers.map(partial(_repeat, rows, refit, fit.tree, leaves), seeds), 1):
+        for done, repeat in enumerate(workers.map(partial(_repeat, rows, refit, score, fit.tree, leaves), seeds), 1):
             if isinstance(repeat, InputError):
                 refusals.append(str(repeat))
             else:
@@ -97,7 +100,7 @@ def bootstrap(
     if 2 * len(refusals) >= repeats:
         raise InputError(f"{len(refusals):,} of {repeats:,} resamples could not be fitted and scored. {refusals[0]}")
 
-    apparent = pd.Series(point_metrics(fit.tree, leaves, as_held_out(sample).response), dtype=float)
+    apparent = pd.Series(score(fit.tree, leaves, response), dtype=float)
     metrics = corrected_metrics(apparent, pd.DataFrame(out_of_bag).mean(), pd.DataFrame(uninformed).mean())
     remarks = [Note("resamples_refused", resamples=len(refusals), first=refusals[0])] if refusals else []
     assert sample.rows is not None
@@ -106,7 +109,7 @@ def bootstrap(
 
 
 def _repeat(
-    rows: TableRows, refit: Callable[[TableRows, int], Fit], own: Tree, own_leaves: Ints, seed: np.random.SeedSequence
+    rows: TableRows, refit: Callable[[TableRows, int], Fit], score: Callable[[Tree, Ints, Response], dict[str, float]], own: Tree, own_leaves: Ints, seed: np.random.SeedSequence
 ) -> Repeat | InputError:
     """Fit and score one resample. One that cannot be, such as for want of a rare class, gives the reason."""
     random = np.random.default_rng(seed)
@@ -120,8 +123,8 @@ def _repeat(
         return error
     sample = rows.sample
     leaves = tree.structure.route(sample)
-    out_of_bag = point_metrics(tree, leaves[places], as_held_out(sample.weighted(left_out).take(places)).response)
-    return Repeat(tree, leaves, out_of_bag, point_metrics(own, *_dealt_at_random(own_leaves, sample, random)))
+    out_of_bag = score(tree, leaves[places], as_held_out(sample.weighted(left_out).take(places)).response)
+    return Repeat(tree, leaves, out_of_bag, score(own, *_dealt_at_random(own_leaves, sample, random)))
 
 
 def _dealt_at_random(leaves: Ints, sample: Sample, random: np.random.Generator) -> tuple[Ints, Response]:
