@@ -205,7 +205,8 @@ def _obstacle(outcome: Outcome, design: Design, groups: list[pd.DataFrame]) -> N
     if weighted and (design.weight_kind != "frequency" or groups):
         return Note("periods_weights", column=design.weights, grouped=bool(groups))
     if groups and (spanning := pd.concat(groups).index.value_counts().gt(1).sum()):
-        return Note("periods_spanned", column=design.groups, groups=int(spanning))
+        declared = design.groups is not None and not design.found
+        return Note("periods_spanned", column=design.groups, groups=int(spanning), declared=declared)
     return None
 
 

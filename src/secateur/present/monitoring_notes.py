@@ -29,12 +29,10 @@ def _between(low: str | None, high: str | None) -> str:
     return f"at {low} or more" if high is None else f"from {low} to under {high}"
 
 
-def _spanned(column: str | None, groups: int) -> str:
+def _spanned(column: str | None, groups: int, declared: bool) -> str:
     recurring = count(groups, "copied row") if column is None else f"{count(groups, 'group')} of {column!r}"
-    return (
-        f"{recurring} came in more than one period, so later periods are not new evidence; keep each in one period "
-        f"only or, if the rows are independent, use {option('groups', False)}"
-    )
+    overrule = "" if declared else f" or, if the rows are independent, use {option('groups', False)}"
+    return f"{recurring} came in more than one period, and so are not new evidence; keep each in one period{overrule}"
 
 
 def _weights(column: str, grouped: bool) -> str:
