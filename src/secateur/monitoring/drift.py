@@ -12,6 +12,7 @@ from secateur.data.encode import read_levels
 from secateur.data.provenance import Design, hash_identifiers
 from secateur.data.schema import LEVEL_KINDS, TIME_KINDS, Column
 from secateur.data.table import Table
+from secateur.errors import InputError
 from secateur.formatting import format_round
 from secateur.inference.stability import homogeneity_p_value, psi_terms
 from secateur.kernels.jit import Floats, Ints
@@ -36,6 +37,11 @@ class DriftCounts(NamedTuple):
     columns: BinCounts
     unseen: list[list[str]]  # by column, the first few levels that training never saw
     lacking: tuple[str, ...]  # the columns of the design that the rows do not have
+
+    @property
+    def rows(self) -> Ints:
+        """The rows that end at each node."""
+        return self.leaves[:, 0].astype(np.int64)
 
     @staticmethod
     def merged(parts: Sequence["DriftCounts"]) -> "DriftCounts":
@@ -180,6 +186,8 @@ class Drift:
 
 def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     """The drift of some counted rows from those that a tree was grown on."""
+    if not counted.leaves[:, 1].any():
+        raise InputError(f"No row has a weight above zero. Check column {design.weights!r}.")
     sums = tree.require_sums()[1]
     trained = tree.provenance.design
     masses = sums[:, ROWS if trained.weight_kind == "training" else WEIGHT]

@@ -12,7 +12,6 @@ from secateur.checks import is_number
 from secateur.data.provenance import Design
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice, option
-from secateur.fitted import Fit
 from secateur.kernels.heldout import row_losses
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
@@ -21,6 +20,7 @@ from secateur.measure.tree import Tree
 from secateur.monitoring.calendar import CALENDAR_UNITS, PeriodName, in_order, read_periods
 from secateur.monitoring.sequential import evidence_of_excess, running_bounds
 from secateur.notes import Note
+from secateur.selection.certificate import Certificate
 from secateur.tasks.base import Outcome
 from secateur.tasks.judgement import divide
 from secateur.tasks.sample import Sample
@@ -140,9 +140,9 @@ class Periods:
         return [Note("alarm", period=str(raised[0]), loss=loss, **facts)]
 
 
-def follow(fit: Fit, watch: Watch, design: Design, summed: PeriodSums, confidence: float, seen: bool) -> Periods:
-    """The record of a fit's tree over some periods, some of whose rows it may have `seen` in training."""
-    outcome = watch.outcome(fit.tree)
+def follow(tree: Tree, certificate: Certificate | None, watch: Watch, design: Design, summed: PeriodSums, confidence: float, seen: bool) -> Periods:
+    """The record of a tree over some periods, some of whose rows it may have `seen` in training."""
+    outcome = watch.outcome(tree)
     periods = in_order(list(summed.leaves), watch.period)
     groups = [summed.groups[period] for period in periods if period in summed.groups]
     obstacle = Note("periods_seen") if seen else _obstacle(outcome, design, groups)
@@ -161,16 +161,16 @@ def follow(fit: Fit, watch: Watch, design: Design, summed: PeriodSums, confidenc
         notes.append(Note("no_running_bound", because=obstacle))
     else:
         most = outcome.loss_bound or 1.0
-        limit = watch.limit or _certified_limit(fit, outcome, bool(groups))
+        limit = watch.limit or _certified_limit(certificate, outcome, bool(groups))
         if watch.limit is not None and watch.limit >= most:
             raise InputError(f"{option('limit')} must be under {most:g}, the most that a row can lose. Give a mean loss.")
-        bounds = most * running_bounds(units, totals / most, squares / most**2, _centre(fit, most), 1 - confidence)
+        bounds = most * running_bounds(units, totals / most, squares / most**2, _centre(tree, certificate, most), 1 - confidence)
         if limit is None:
             notes.append(Note("no_limit"))
         else:
             evidence = evidence_of_excess(units, totals / most, limit / most)
 
-    actual, expected = np.array([_actual_and_expected(fit.tree, summed.leaves[period]) for period in periods]).T
+    actual, expected = np.array([_actual_and_expected(tree, summed.leaves[period]) for period in periods]).T
     columns = {
         "rows": [int(summed.leaves[period][:, ROWS].sum()) for period in periods],
         "actual": actual,
@@ -210,18 +210,17 @@ def _obstacle(outcome: Outcome, design: Design, groups: list[pd.DataFrame]) -> N
     return None
 
 
-def _certified_limit(fit: Fit, outcome: Outcome, grouped: bool) -> float | None:
+def _certified_limit(found: Certificate | None, outcome: Outcome, grouped: bool) -> float | None:
     """The certificate's bound, if it is on the same loss and the same kind of unit as the periods' figures."""
-    found = fit.assessment
-    if found is None or outcome.cap != fit.tree.require_sums()[0].cap or found.treatment == "importance":
+    if found is None or found.loss != outcome.loss_name or outcome.cap != found.tree.require_sums()[0].cap or found.treatment == "importance":
         return None
     return found.risk_bound if (found.treatment == "groups") == grouped else None
 
 
-def _centre(fit: Fit, most: float) -> float:
+def _centre(tree: Tree, certificate: Certificate | None, most: float) -> float:
     """A guess at the scaled loss that owes nothing to the new rows. A poor one only widens the bound."""
-    outcome, sums = fit.tree.require_sums()
-    guess = outcome.training_loss(sums)[fit.tree.is_leaf].sum() / sums[0, WEIGHT]
-    if fit.assessment is not None:
-        guess = fit.assessment.validation_risk
+    outcome, sums = tree.require_sums()
+    guess = outcome.training_loss(sums)[tree.is_leaf].sum() / sums[0, WEIGHT]
+    if certificate is not None:
+        guess = certificate.validation_risk
     return float(np.clip(np.nan_to_num(guess / most), 0, 0.5))

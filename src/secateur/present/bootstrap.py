@@ -8,6 +8,7 @@ import pandas as pd
 
 from secateur.formatting import count, count_leaves, format_number, format_share, plain, whole
 from secateur.notes import Note
+from secateur.present.evaluation import METRIC_NAMES, _grid_text, _wrapped
 from secateur.present.markup import render
 from secateur.present.monitoring import figures, table_of
 from secateur.present.summary import records, title
@@ -62,7 +63,7 @@ def _opening(result: Bootstrap) -> list[str]:
 def _metrics(result: Bootstrap) -> PageTable:
     table = result.metrics
     columns = {
-        "Metric": list(table.index),
+        "Metric": [METRIC_NAMES.get(name, name.replace("_", " ").capitalize()) for name in table.index],
         "Corrected": figures(table["corrected"]),
         "Apparent": figures(table["apparent"]),
         "Out of bag": figures(table["out_of_bag"]),
@@ -106,7 +107,7 @@ def _tables(result: Bootstrap) -> list[PageTable]:
 
 def bootstrap_text(result: Bootstrap) -> str:
     """What varied, the three tables and any notes."""
-    parts = [*map(wrapped, _opening(result)), *map(table_text, _tables(result)), *map(wrapped, result.notes)]
+    parts = [*map(_wrapped, _opening(result)), *map(_grid_text, _tables(result)), *map(_wrapped, result.notes)]
     return "\n\n".join(parts)
 
 

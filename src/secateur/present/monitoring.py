@@ -100,14 +100,17 @@ def periods_table(periods: Periods) -> PageTable:
     return table_of("Period by period", columns, " ".join([*caption, *map(str, periods.notes)]))
 
 
-def monitoring_tables(drift: Drift, periods: Periods | None) -> list[PageTable]:
+def monitoring_tables(drift: Drift | None, periods: Periods | None) -> list[PageTable]:
     """The table of drift, and that of any periods."""
-    return [drift_table(drift), *([] if periods is None else [periods_table(periods)])]
+    tables = [] if drift is None else [drift_table(drift)]
+    return tables if periods is None else [*tables, periods_table(periods)]
 
 
-def monitoring_facts(drift: Drift, periods: Periods | None) -> dict[str, Any]:
+def monitoring_facts(drift: Drift | None, periods: Periods | None) -> dict[str, Any]:
     """Drift and periods as JSON-ready values."""
-    facts = {"stability": records(drift.table.reset_index()), "stability_notes": list(map(str, drift.notes))}
+    if drift is None:
+        return {"stability": None, "stability_notes": [], "periods": None}
+    facts: dict[str, Any] = {"stability": records(drift.table.reset_index()), "stability_notes": list(map(str, drift.notes))}
     if periods is None:
         return facts | {"periods": None}
     about = {"loss": periods.loss_name, "limit": periods.limit, "notes": list(map(str, periods.notes))}
