@@ -14,7 +14,6 @@ from secateur.formatting import quoted_list
 from secateur.kernels.jit import Ints
 
 CALENDAR_UNITS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
-MONTH_FORMATS = ("%b %Y", "%B %Y", "%b %y", "%B %y", "%b%Y", "%Y %b", "%Y %B")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -59,7 +58,7 @@ def in_order(periods: Sequence[PeriodName], name: str) -> list[PeriodName]:
     if len(periods) < 2:
         return list(periods)
     if any(period.rank is None for period in periods):
-        ranks = _numbered(labels) or _named_months(labels)
+        ranks = _numbered(labels)
     if ranks is None or len(set(ranks)) < len(periods):
         raise InputError(
             f"The periods in column {name!r} cannot be put in order of time: {quoted_list(sorted(labels))}. "
@@ -69,7 +68,7 @@ def in_order(periods: Sequence[PeriodName], name: str) -> list[PeriodName]:
 
 
 def _numbered(labels: list[str]) -> list[tuple[int, ...]] | None:
-    """The order of labels that differ only in one number, or in a year and one number, as "week 9" or "Q1 2024" do."""
+    """The order of labels that differ only in one number, or in a year and one number, as "week 9" or "wave 2 2024" do."""
     if len({_NUMBER.sub("0", label) for label in labels}) > 1:
         return None
     digits = [_NUMBER.findall(label) for label in labels]
@@ -77,13 +76,3 @@ def _numbered(labels: list[str]) -> list[tuple[int, ...]] | None:
     if len(digits[0]) == 1 or all(len(own) > 1 and len(own[0]) == 4 for own in digits):
         return numbers
     return [own[::-1] for own in numbers] if all(len(own) == 2 and len(own[1]) == 4 for own in digits) else None
-
-
-def _named_months(labels: list[str]) -> list[pd.Timestamp] | None:
-    """The order of labels such as "Mar 2024" or "Mar-24"."""
-    spaced = [re.sub(r"[-/ ]+", " ", label) for label in labels]
-    for pattern in MONTH_FORMATS:
-        months = pd.to_datetime(spaced, format=pattern, errors="coerce")
-        if not months.hasnans:
-            return list(months)
-    return None

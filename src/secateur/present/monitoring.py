@@ -91,7 +91,7 @@ def periods_table(periods: Periods) -> PageTable:
     if table["bound"].notna().any():
         caption.append(f"With {confidence} confidence, in every period at once, the risk so far is under the bound.")
     if periods.limit is not None:
-        limit = f"the certified bound, {round_up(periods.limit)}" if periods.limit_is_certified else periods.limit
+        limit = f"the certified {round_up(periods.limit)}" if periods.limit_is_certified else periods.limit
         level = whole(1 / FALSE_ALARMS)
         caption.append(f"The alarm is raised when the evidence of a risk above {limit} reaches {level}.")
         caption.append(f"If the risk never passes that, it is ever raised at most {format_share(FALSE_ALARMS, 0)} of the time.")

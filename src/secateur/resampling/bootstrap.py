@@ -140,8 +140,9 @@ def corrected_metrics(apparent: pd.Series, out_of_bag: pd.Series, uninformed: pd
     between them, and nearer the second the closer that comes to the figure of `uninformed` predictions.
     """
     out_of_bag = out_of_bag.reindex(apparent.index)
-    overfitting = ((out_of_bag - apparent) / (uninformed.reindex(apparent.index) - apparent)).clip(0, 1).fillna(0)
+    reach = (uninformed.reindex(apparent.index) - apparent).fillna(0)
+    overfitting = ((out_of_bag - apparent) / reach).clip(0, 1).fillna(0)
     weight = IN_BAG / (1 - (1 - IN_BAG) * overfitting)
-    corrected = apparent + weight * (out_of_bag - apparent)
+    corrected = apparent + IN_BAG * (out_of_bag - apparent) + (weight - IN_BAG) * overfitting * reach
     table = {"apparent": apparent, "out_of_bag": out_of_bag, "corrected": corrected, "optimism": apparent - corrected}
     return pd.DataFrame(table).rename_axis("metric")
