@@ -21,7 +21,9 @@ CODES = np.array([f"z{code}" for code in range(300)])
 def draw(random, units, kind):
     """Rows with a skewed column, missing values and many levels, in groups or with weights if `kind` says so."""
     x = random.normal(size=units)
-    rows = pd.DataFrame({"x": x, "skewed": np.where(random.random(units) < 0.03, np.nan, random.lognormal(0, 2, units))})
+    rows = pd.DataFrame(
+        {"x": x, "skewed": np.where(random.random(units) < 0.03, np.nan, random.lognormal(0, 2, units))}
+    )
     rows["band"] = random.choice(list("abcde"), units, p=[0.6, 0.3, 0.07, 0.02, 0.01])
     rows["code"] = CODES[random.zipf(1.2, units) % len(CODES)]
     heavy = (x > 1.3) & (random.random(units) < 0.5)

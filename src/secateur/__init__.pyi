@@ -25,6 +25,8 @@ from .growth.settings import Growth as Growth
 from .importers.rpart import from_rpart as from_rpart
 from .importers.sklearn import from_sklearn as from_sklearn
 from .measure.tree import Tree as Tree
+from .present.drift_plot import plot_drift as plot_drift
+from .present.drift_plot import plot_periods as plot_periods
 from .present.page import report as report
 from .present.plots import plot_costs as plot_costs
 from .present.plots import plot_importance as plot_importance

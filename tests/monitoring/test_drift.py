@@ -99,7 +99,9 @@ def test_rows_of_one_group_count_once():
 
 def test_counts_stand_for_their_rows():
     cells = pd.DataFrame({"band": list("aabb"), "y": [0, 1, 0, 1], "n": [400, 100, 100, 400]})
-    fit = sc.fit(cells, sc.Classification("y"), weights="n", weight_kind="frequency", growth=sc.Growth(2, 1), select=None)
+    fit = sc.fit(
+        cells, sc.Classification("y"), weights="n", weight_kind="frequency", growth=sc.Growth(2, 1), select=None
+    )
     expected = 0.3 * np.log(0.8 / 0.5) - 0.3 * np.log(0.2 / 0.5)
     for new in ({"band": list("ab"), "n": [80, 20]}, {"band": list("a" * 80 + "b" * 20)}):
         assert sc.evaluate(fit, new).stability["psi"].tolist() == pytest.approx([expected] * 2)

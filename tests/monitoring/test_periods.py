@@ -17,7 +17,9 @@ def draw(seed, n, flipped=0.1):
 
 def months(rates, labels=None):
     labels = range(1, len(rates) + 1) if labels is None else labels
-    parts = [draw(10 + t, 500, rate).assign(month=label) for t, (rate, label) in enumerate(zip(rates, labels, strict=True))]
+    parts = [
+        draw(10 + t, 500, rate).assign(month=label) for t, (rate, label) in enumerate(zip(rates, labels, strict=True))
+    ]
     return pd.concat(parts, ignore_index=True)
 
 

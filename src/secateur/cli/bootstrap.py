@@ -23,7 +23,6 @@ from secateur.cli.settings import (
 from secateur.cli.tables import Predictors
 
 
-
 @Parameter(name="*", group=Group("Selection", sort_key=40))
 @dataclass(frozen=True, kw_only=True)
 class ChoosingEachTime(Choosing):
@@ -82,7 +81,20 @@ def bootstrap(
 
         check_table_output(predictions, [data, choosing.holdout])
     predictors = Predictors(features or (), exclude or (), categorical or ())
-    request = (data, target, predictors, order, task, power, task_options, sampling, growth, choosing, limits, guarantee)
+    request = (
+        data,
+        target,
+        predictors,
+        order,
+        task,
+        power,
+        task_options,
+        sampling,
+        growth,
+        choosing,
+        limits,
+        guarantee,
+    )
     with showing_progress() as progress:
         frame, chosen, options = read_request(*request, Running(jobs=jobs), reading)
 

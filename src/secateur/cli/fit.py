@@ -168,7 +168,20 @@ def fit(
     """
     display.check(output, [data, choosing.holdout])
     predictors = Predictors(features or (), exclude or (), categorical or ())
-    request = (data, target, predictors, order, task, power, task_options, sampling, growth, choosing, limits, guarantee)
+    request = (
+        data,
+        target,
+        predictors,
+        order,
+        task,
+        power,
+        task_options,
+        sampling,
+        growth,
+        choosing,
+        limits,
+        guarantee,
+    )
     with showing_progress() as progress:
         frame, chosen, options = read_request(*request, running, reading)
         if running.distributed:

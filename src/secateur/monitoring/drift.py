@@ -141,7 +141,9 @@ class Shift:
         """The drift as a finding, with the bin that adds most to it."""
         place = int(self.terms.argmax())
         shares = {"then": float(self.then[place]), "now": float(self.now[place])}
-        return Note("drift", column=self.column and self.column.name, psi=self.psi, where=self.describe(place), **shares)
+        return Note(
+            "drift", column=self.column and self.column.name, psi=self.psi, where=self.describe(place), **shares
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,14 +221,18 @@ def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     shifts = [shift(None, leaves.astype(np.float64), then, counted.leaves[leaves, 1], fitted)]
     known = {} if tree.baseline is None else dict(zip(tree.baseline.bins.columns, tree.baseline.shares, strict=True))
     bins = _bins(tree)
-    for index, edges, counts, unseen in zip(bins.columns, bins.edges, counted.columns.counts, counted.unseen, strict=True):
+    for index, edges, counts, unseen in zip(
+        bins.columns, bins.edges, counted.columns.counts, counted.unseen, strict=True
+    ):
         column = tree.schema[index]
         edges = edges[np.isfinite(edges)]
         slots = [*range(len(edges) + 1), MISSING_SLOT, UNSEEN_SLOT]
         then = known[index][slots] if index in known else np.full(len(slots), np.nan)
         # New rows meet unseen levels about as often as training rows had a level to themselves.
         excused = min(len(column.levels) / units_then, counts[UNSEEN_SLOT, 1] / counts[:, 1].sum())
-        shifts.append(shift(column, edges, then, counts[slots, 1], excused if column.kind in LEVEL_KINDS else 0, *unseen))
+        shifts.append(
+            shift(column, edges, then, counts[slots, 1], excused if column.kind in LEVEL_KINDS else 0, *unseen)
+        )
     if not known.keys() >= set(bins.columns):
         notes.append(Note("no_baseline"))
     return Drift(tuple(shifts), tuple(notes))

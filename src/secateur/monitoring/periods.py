@@ -140,7 +140,15 @@ class Periods:
         return [Note("alarm", period=str(raised[0]), loss=loss, **facts)]
 
 
-def follow(tree: Tree, certificate: Certificate | None, watch: Watch, design: Design, summed: PeriodSums, confidence: float, seen: bool) -> Periods:
+def follow(
+    tree: Tree,
+    certificate: Certificate | None,
+    watch: Watch,
+    design: Design,
+    summed: PeriodSums,
+    confidence: float,
+    seen: bool,
+) -> Periods:
     """The record of a tree over some periods, some of whose rows it may have `seen` in training."""
     outcome = watch.outcome(tree)
     periods = in_order(list(summed.leaves), watch.period)
@@ -163,8 +171,12 @@ def follow(tree: Tree, certificate: Certificate | None, watch: Watch, design: De
         most = outcome.loss_bound or 1.0
         limit = watch.limit or _certified_limit(certificate, outcome, bool(groups))
         if watch.limit is not None and watch.limit >= most:
-            raise InputError(f"{option('limit')} must be under {most:g}, the most that a row can lose. Give a mean loss.")
-        bounds = most * running_bounds(units, totals / most, squares / most**2, _centre(tree, certificate, most), 1 - confidence)
+            raise InputError(
+                f"{option('limit')} must be under {most:g}, the most that a row can lose. Give a mean loss."
+            )
+        bounds = most * running_bounds(
+            units, totals / most, squares / most**2, _centre(tree, certificate, most), 1 - confidence
+        )
         if limit is None:
             notes.append(Note("no_limit"))
         else:
@@ -212,7 +224,12 @@ def _obstacle(outcome: Outcome, design: Design, groups: list[pd.DataFrame]) -> N
 
 def _certified_limit(found: Certificate | None, outcome: Outcome, grouped: bool) -> float | None:
     """The certificate's bound, if it is on the same loss and the same kind of unit as the periods' figures."""
-    if found is None or found.loss != outcome.loss_name or outcome.cap != found.tree.require_sums()[0].cap or found.treatment == "importance":
+    if (
+        found is None
+        or found.loss != outcome.loss_name
+        or outcome.cap != found.tree.require_sums()[0].cap
+        or found.treatment == "importance"
+    ):
         return None
     return found.risk_bound if (found.treatment == "groups") == grouped else None
 

@@ -4,10 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from secateur.errors import InputError, option
+from secateur.evaluated import Evaluation
 from secateur.formatting import format_decimals, plain
-from secateur.monitoring.drift import MATERIAL_PSI, Drift
-from secateur.monitoring.periods import Periods
-from secateur.present.canvas import INK, MUTED, RULE, EvenDecimals, literal
+from secateur.monitoring.drift import MATERIAL_PSI
+from secateur.present.canvas import INK, MUTED, RULE, EvenDecimals, axes_or_new, literal
 from secateur.present.monitoring import drift_verdicts
 from secateur.present.view import PALETTE
 from secateur.present.wording import shorten, upper_first
@@ -16,8 +17,12 @@ COLUMNS_DRAWN = 14
 PERIODS_NAMED = 6
 
 
-def draw_drift(drift: Drift, ax: Axes) -> Axes:
+def plot_drift(result: Evaluation, ax: Axes | None = None) -> Axes:
     """A bar for the PSI of the leaves and of the columns that moved most, coloured where it is a finding."""
+    drift = getattr(result, "drift", None)
+    if drift is None:
+        raise InputError("Drift is drawn from an evaluation on new rows. Evaluate the model on some first.")
+    ax = axes_or_new(ax)
     psi = np.array([shift.psi for shift in drift.shifts])
     known = [place for place in np.argsort(-psi, kind="stable") if place and np.isfinite(psi[place])]
     places = [0, *known[:COLUMNS_DRAWN]]
@@ -36,8 +41,12 @@ def draw_drift(drift: Drift, ax: Axes) -> Axes:
     return ax
 
 
-def draw_periods(periods: Periods, ax: Axes) -> Axes:
+def plot_periods(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Each period's loss, the loss so far and its bound, the limit, and where the alarm was raised."""
+    periods = getattr(result, "record", None)
+    if periods is None:
+        raise InputError(f"There are no periods to draw. Evaluate the model with {option('period')}.")
+    ax = axes_or_new(ax)
     table = periods.table
     times = np.arange(len(table))
     ax.plot(times, table["loss"], "o", color=PALETTE[0], markersize=4, label="In the period")

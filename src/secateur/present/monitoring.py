@@ -94,7 +94,9 @@ def periods_table(periods: Periods) -> PageTable:
         limit = f"the certified {round_up(periods.limit)}" if periods.limit_is_certified else periods.limit
         level = whole(1 / FALSE_ALARMS)
         caption.append(f"The alarm is raised when the evidence of a risk above {limit} reaches {level}.")
-        caption.append(f"If the risk never passes that, it is ever raised at most {format_share(FALSE_ALARMS, 0)} of the time.")
+        caption.append(
+            f"If the risk never passes that, it is ever raised at most {format_share(FALSE_ALARMS, 0)} of the time."
+        )
     if len(table) < len(periods.table):
         caption.append(f"These are the last {len(table)} of {whole(len(periods.table))} periods.")
     return table_of("Period by period", columns, " ".join([*caption, *map(str, periods.notes)]))
@@ -110,7 +112,10 @@ def monitoring_facts(drift: Drift | None, periods: Periods | None) -> dict[str, 
     """Drift and periods as JSON-ready values."""
     if drift is None:
         return {"stability": None, "stability_notes": [], "periods": None}
-    facts: dict[str, Any] = {"stability": records(drift.table.reset_index()), "stability_notes": list(map(str, drift.notes))}
+    facts: dict[str, Any] = {
+        "stability": records(drift.table.reset_index()),
+        "stability_notes": list(map(str, drift.notes)),
+    }
     if periods is None:
         return facts | {"periods": None}
     about = {"loss": periods.loss_name, "limit": periods.limit, "notes": list(map(str, periods.notes))}

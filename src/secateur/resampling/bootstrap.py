@@ -109,7 +109,12 @@ def bootstrap(
 
 
 def _repeat(
-    rows: TableRows, refit: Callable[[TableRows, int], Fit], score: Callable[[Tree, Ints, Response], dict[str, float]], own: Tree, own_leaves: Ints, seed: np.random.SeedSequence
+    rows: TableRows,
+    refit: Callable[[TableRows, int], Fit],
+    score: Callable[[Tree, Ints, Response], dict[str, float]],
+    own: Tree,
+    own_leaves: Ints,
+    seed: np.random.SeedSequence,
 ) -> Repeat | InputError:
     """Fit and score one resample. One that cannot be, such as for want of a rare class, gives the reason."""
     random = np.random.default_rng(seed)

@@ -45,5 +45,7 @@ def read_baseline(saved: Saved | None, structure: Structure) -> Baseline | None:
         edges[place, : len(used)] = used
         shares[place, : len(binned)] = binned
         shares[place, MISSING_SLOT] = own["missing"]
-    require(((shares >= 0) & (shares < 2)).all() and np.allclose(shares.sum(axis=1), 1), "its shares do not add up to 1")
+    require(
+        ((shares >= 0) & (shares < 2)).all() and np.allclose(shares.sum(axis=1), 1), "its shares do not add up to 1"
+    )
     return Baseline(Bins(tuple(columns), edges), shares, float(saved["units"]), float(saved["efficiency"]))
