@@ -68,7 +68,7 @@ def in_order(periods: Sequence[PeriodName], name: str) -> list[PeriodName]:
 
 
 def _numbered(labels: list[str]) -> list[tuple[int, ...]] | None:
-    """The order of labels that differ only in one number, or in a year and one number, as "week 9" or "wave 2 2024" do."""
+    """The order of labels that differ only in a number, or in a year and a number, such as "2024 wave 2"."""
     if len({_NUMBER.sub("0", label) for label in labels}) > 1:
         return None
     digits = [_NUMBER.findall(label) for label in labels]
