@@ -16,6 +16,7 @@ ROWS = 300
 REPEATS = 16
 CASES = [
     (sc.Classification, "auc", 0, "auto"),
+    (sc.Classification, "auc", 0.4, "auto"),
     (sc.Classification, "auc", 1, "auto"),
     (sc.Classification, "auc", 0, None),
     (sc.Classification, "auc", 1, None),

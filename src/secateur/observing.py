@@ -33,7 +33,7 @@ class Observed(NamedTuple):
         """Of a table, given the leaves of its usable rows. Drift counts those that have no target too."""
         every = leaves if sample.rows is None else tree.routing.leaves(sample.columns, table.n_rows)
         drift = count_drift(tree, table, sample.design, sample.columns, every)
-        return Observed(drift, watch and sum_periods(tree, watch, table, as_held_out(sample), leaves))
+        return Observed(drift, None if watch is None else sum_periods(tree, watch, table, as_held_out(sample), leaves))
 
     @staticmethod
     def merged(tree: Tree, parts: Sequence["Observed"]) -> "Observed":

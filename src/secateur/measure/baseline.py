@@ -36,7 +36,7 @@ class UnitSizes(NamedTuple):
         """The units of rows with these weights. If those are `frequencies`, each count is a unit of weight 1."""
         if groups is not None:
             names, places = np.unique(groups, return_inverse=True)
-            return UnitSizes(np.zeros(4), names, np.bincount(places, weights))
+            return UnitSizes(np.zeros(4), names, np.bincount(places, weights).astype(np.float64))
         powers = np.full(4, weights.sum()) if frequencies else _powers(weights)
         return UnitSizes(powers, np.empty(0, np.uint64), np.empty(0))
 
@@ -48,7 +48,7 @@ class UnitSizes(NamedTuple):
         return joined._replace(powers=np.sum(powers, axis=0))
 
     @property
-    def count(self) -> float:
+    def number(self) -> float:
         """The number of units."""
         return float(self.powers[0] + len(self.groups))
 
@@ -173,7 +173,7 @@ class Baseline(Frozen):
         weights = counts[..., 1] * ~few
         rest = (1 - by_rows.sum(axis=1, keepdims=True)) / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
         efficiency = float(significant(counted.sizes.efficiency, 2))
-        return Baseline(Bins(bins.columns, edges), by_rows + weights * rest, counted.sizes.count, efficiency)
+        return Baseline(Bins(bins.columns, edges), by_rows + weights * rest, counted.sizes.number, efficiency)
 
     def only(self, columns: Sequence[int]) -> "Baseline":
         """The summaries of those of `columns` that have one."""

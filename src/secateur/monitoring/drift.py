@@ -93,7 +93,7 @@ def count_drift(tree: Tree, table: Table, design: Design, columns: Mapping[int, 
     rows = np.bincount(leaves, minlength=tree.n_nodes).astype(np.float64)
     by_leaf = np.column_stack([rows, np.bincount(leaves, weights, tree.n_nodes) if weighted else rows])
     sizes = UnitSizes.of(weights, groups, not weighted or design.weight_kind == "frequency")
-    return DriftCounts(by_leaf, BinCounts(counts, sizes), unseen, lacking)
+    return DriftCounts(by_leaf.astype(np.float64), BinCounts(counts, sizes), unseen, lacking)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +196,7 @@ def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     rows_then = float(masses[0] if trained.weight_kind == "frequency" else sums[0, ROWS])
     rows_now = float(counted.leaves[:, int(design.weight_kind == "frequency")].sum())
     units_then = _training_units(tree, rows_then)
-    units_now = counted.columns.sizes.count
+    units_now = counted.columns.sizes.number
     notes = []
     if design.groups in counted.lacking or trained.copies:
         units_now = min(units_now, rows_now * units_then / rows_then)  # rows go together as they did in training

@@ -62,6 +62,6 @@ def plot_periods(result: Evaluation, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(EvenDecimals())
     ax.set_ylabel(upper_first(periods.loss_name), **literal())
     ax.set_title("Period by period")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=3)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

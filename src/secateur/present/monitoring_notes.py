@@ -80,6 +80,10 @@ MONITORING_WORDS: dict[str, Callable[..., str]] = {
     "periods_weights": _weights,
     "periods_spanned": _spanned,
     "only_folds_vary": _only_folds_vary,
+    "resamples_alike": lambda resamples, split: (
+        f"The metrics rest on the {count(resamples, 'resample')} whose tree, like the fit's, "
+        f"{'has a split' if split else 'is only its root'}."
+    ),
     "resamples_refused": lambda resamples, first: (
         f"Left out {count(resamples, 'resample')} that could not be fitted and scored. The first: {first}"
     ),

@@ -16,7 +16,7 @@ from secateur.fitted import Fit
 from secateur.fitting import Select, check_settings, fit_rows, no_progress, read_rows, task_for
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, start_workers
-from secateur.kernels.jit import Ints
+from secateur.kernels.jit import Flags, Ints
 from secateur.measure.scoring import needs_rows, point_metrics
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -29,6 +29,7 @@ from secateur.tasks.base import Response, Task
 from secateur.tasks.sample import Sample
 
 MOST_REPEATS = 100_000
+FEWEST_ALIKE = 3
 
 
 class Repeat(NamedTuple):
@@ -87,7 +88,7 @@ def bootstrap(
         response = as_held_out(sample).response
         score = partial(point_metrics, with_rows=needs_rows(fit.tree, leaves, response))
         spread = Spread(fit.tree, leaves)
-        out_of_bag, uninformed, refusals = [], [], []
+        out_of_bag, uninformed, splits, refusals = [], [], [], []
         seeds = np.random.SeedSequence(int(seed)).spawn(repeats)
         for done, repeat in enumerate(workers.map(partial(_repeat, rows, refit, score, fit.tree, leaves), seeds), 1):
             if isinstance(repeat, InputError):
@@ -96,13 +97,17 @@ def bootstrap(
                 spread.add(repeat.tree, repeat.leaves)
                 out_of_bag.append(repeat.out_of_bag)
                 uninformed.append(repeat.uninformed)
+                splits.append(repeat.tree.n_nodes > 1)
             progress("Resampling", done / repeats)
     if 2 * len(refusals) >= repeats:
         raise InputError(f"{len(refusals):,} of {repeats:,} resamples could not be fitted and scored. {refusals[0]}")
 
     apparent = pd.Series(score(fit.tree, leaves, response), dtype=float)
-    metrics = corrected_metrics(apparent, pd.DataFrame(out_of_bag).mean(), pd.DataFrame(uninformed).mean())
+    alike = _like_the_fit(np.array(splits), fit.tree.n_nodes > 1)
+    metrics = corrected_metrics(apparent, pd.DataFrame(out_of_bag)[alike].mean(), pd.DataFrame(uninformed).mean())
     remarks = [Note("resamples_refused", resamples=len(refusals), first=refusals[0])] if refusals else []
+    if not alike.all():
+        remarks.append(Note("resamples_alike", resamples=int(alike.sum()), split=fit.tree.n_nodes > 1))
     assert sample.rows is not None
     tables = (metrics, spread.column_table(), spread.size_table(), spread.prediction_table(sample.rows))
     return Bootstrap(fit, len(out_of_bag), *tables, (*fit.remarks, *remarks))
@@ -130,6 +135,16 @@ def _repeat(
     leaves = tree.structure.route(sample)
     out_of_bag = score(tree, leaves[places], as_held_out(sample.weighted(left_out).take(places)).response)
     return Repeat(tree, leaves, out_of_bag, score(own, *_dealt_at_random(own_leaves, sample, random)))
+
+
+def _like_the_fit(splits: Flags, fit_splits: bool) -> Flags:
+    """The resamples to take metrics from: those that agree with the fit on whether to split at all, if a few do.
+
+    With fewer distinct rows, a resample often fails to confirm a weak first split. Its root says nothing of how well
+    the fit's own splits do, and would pull every metric down to chance.
+    """
+    alike: Flags = splits == fit_splits
+    return alike if alike.sum() >= FEWEST_ALIKE else np.ones(len(splits), bool)
 
 
 def _dealt_at_random(leaves: Ints, sample: Sample, random: np.random.Generator) -> tuple[Ints, Response]:

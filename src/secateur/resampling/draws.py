@@ -67,5 +67,5 @@ def resample(rows: TableRows, random: np.random.Generator, workers: Workers) -> 
             taken = replace(taken, groups=places.astype(np.uint64), design=replace(sample.design, copies=True))
         left_out = weights * (times == 0)
     folds = None if rows.given_folds is None else np.unique(rows.given_folds[places], return_inverse=True)[1]
-    shared = (taken, taken.design, rows.responses, [], folds, workers, rows.progress)
-    return ResampledRows(*shared, rows.count_units(), distinct), left_out
+    size = rows.count_units()
+    return ResampledRows(taken, taken.design, rows.responses, [], folds, workers, rows.progress, size, distinct), left_out
