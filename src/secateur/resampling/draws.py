@@ -68,4 +68,6 @@ def resample(rows: TableRows, random: np.random.Generator, workers: Workers) -> 
         left_out = weights * (times == 0)
     folds = None if rows.given_folds is None else np.unique(rows.given_folds[places], return_inverse=True)[1]
     size = rows.count_units()
-    return ResampledRows(taken, taken.design, rows.responses, [], folds, workers, rows.progress, size, distinct), left_out
+    return ResampledRows(
+        taken, taken.design, rows.responses, [], folds, workers, rows.progress, size, distinct
+    ), left_out
