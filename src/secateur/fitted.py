@@ -113,7 +113,7 @@ class Fit:
             )
         leaves, times = np.unique(self.path.n_leaves[list(self.selection.choices)], return_counts=True)
         table = pd.DataFrame({"leaves": leaves, "times": times, "share": times / times.sum()})
-        return deferred("present.bootstrap").FoldStability(table)
+        return deferred("present.fold_stability").FoldStability(table)
 
     def prune(
         self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None, leaves: int | None = None

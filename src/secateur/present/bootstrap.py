@@ -1,13 +1,10 @@
 """The bootstrap of a fit as text, HTML and JSON-ready values."""
 
-from html import escape
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from secateur.formatting import count, count_leaves, format_number, format_share, plain, whole
-from secateur.notes import Note
 from secateur.present.evaluation import METRIC_NAMES, _grid_text, _wrapped
 from secateur.present.markup import render
 from secateur.present.monitoring import figures, table_of
@@ -18,16 +15,6 @@ from secateur.resampling.result import Bootstrap
 
 COLUMNS_SHOWN = 20
 SIZES_SHOWN = 10
-
-
-class FoldStability(pd.DataFrame):  # type: ignore[misc]
-    """The table of `Fit.stability`, which says what it is when it is shown."""
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()}\n{Note('only_folds_vary')}"
-
-    def _repr_html_(self) -> str:
-        return f"{super()._repr_html_() or ''}<p>{escape(str(Note('only_folds_vary')))}</p>"
 
 
 def _percent(share: float) -> str:
