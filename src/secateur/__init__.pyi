@@ -29,6 +29,8 @@ from .growth.settings import Growth as Growth
 from .importers.rpart import from_rpart as from_rpart
 from .importers.sklearn import from_sklearn as from_sklearn
 from .measure.tree import Tree as Tree
+from .present.drift_plot import plot_drift as plot_drift
+from .present.drift_plot import plot_periods as plot_periods
 from .present.page import report as report
 from .present.plots import plot_costs as plot_costs
 from .present.plots import plot_importance as plot_importance
@@ -38,6 +40,8 @@ from .present.predictions import predict as predict
 from .present.rating import rating_table as rating_table
 from .present.tree_plot import plot_tree as plot_tree
 from .pruning.path import PruningPath as PruningPath
+from .resampling.bootstrap import bootstrap as bootstrap
+from .resampling.result import Bootstrap as Bootstrap
 from .rescoring import pruning_path as pruning_path
 from .scoring.contributions import contributions as contributions
 from .scoring.grades import Grades as Grades

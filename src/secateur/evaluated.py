@@ -9,6 +9,8 @@ from secateur.deferred import deferred
 from secateur.errors import InputError
 from secateur.measure.backtest import BackTest
 from secateur.measure.tree import Tree
+from secateur.monitoring.drift import Drift
+from secateur.monitoring.periods import Periods
 from secateur.notes import Note
 
 
@@ -29,6 +31,8 @@ class Evaluation:
         problems: The findings, as facts.
         remarks: The notes, as facts.
         quantity: What is expected and observed, if not the task's own quantity.
+        drift: The bins behind `stability`; None if the rows are the fit's own.
+        record: `periods` with their limit, if a period was named.
     """
 
     tree: Tree
@@ -43,6 +47,8 @@ class Evaluation:
     problems: tuple[Note, ...] = ()
     remarks: tuple[Note, ...] = ()
     quantity: str = ""
+    drift: Drift | None = None
+    record: Periods | None = None
 
     @property
     def has_outcomes(self) -> bool:
@@ -72,6 +78,20 @@ class Evaluation:
     def leaves(self) -> pd.DataFrame:
         """One row a leaf: its rule and rows, `expected` against `observed` with an interval, and any `finding`."""
         return deferred("present.evaluation").leaves_with_rules(self)
+
+    @property
+    def stability(self) -> pd.DataFrame:
+        """Drift since training, for "leaf" and each column that the tree uses: psi, missing rates, unseen levels."""
+        if self.drift is None:
+            raise InputError("Drift is measured on new rows. Give them to sc.evaluate.")
+        return self.drift.table
+
+    @property
+    def periods(self) -> pd.DataFrame:
+        """By period: actual against expected, the loss, a bound that holds at every look, and the alarm."""
+        if self.record is None:
+            raise InputError("This evaluation has no periods. Name their column with period=.")
+        return self.record.table
 
     @property
     def confusion(self) -> pd.DataFrame:

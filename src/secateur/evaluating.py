@@ -10,6 +10,7 @@ import pandas as pd
 
 from secateur.certifying import redeclare, redesign
 from secateur.checks import is_number
+from secateur.data.encode import encode
 from secateur.data.provenance import Design, Groups, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError, option
@@ -21,8 +22,11 @@ from secateur.measure.backtest import back_test, trained_on
 from secateur.measure.evaluation import calibration_table, compared, lift_table, metric_table
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
+from secateur.monitoring.periods import Watch
 from secateur.notes import Note
+from secateur.observing import Observed, with_monitoring
 from secateur.scoring.models import tree_in
+from secateur.selection.certificate import Certificate
 from secateur.selection.leakage import Offered, refuse_leakage
 from secateur.selection.new_rows import as_held_out, offered_sample, reproduces_sums
 from secateur.selection.parts import LocalParts, Parts
@@ -37,6 +41,7 @@ MOST_WITHHELD = 0.01  # of the held-out rows; with more left out, an interval wo
 def evaluate(
     model: Any,
     data: Any,
+    period: str | None = None,
     *,
     confidence: float = 0.95,
     target: str | None = None,
@@ -44,12 +49,16 @@ def evaluate(
     groups: Groups = None,
     weights: str | None = None,
     weight_kind: str | None = None,
+    every: str = "month",
+    limit: float | None = None,
+    loss_cap: float | None = None,
 ) -> Evaluation:
     """Judge a tree on a frame of new rows: metrics with intervals, and a back-test of expected against observed.
 
     Args:
         model: A `Fit`, a `Tree` or a fitted estimator, whether grown, imported or edited.
         data: The rows. Without the target's column, there are no metrics and no back-test.
+        period: A column of dates or periods, to follow the tree over time. The rows are all periods so far.
         confidence: Of each interval. The back-test's chance of a false finding is 5% whatever this is.
         target: The target's column, if the model knows it by another name.
         positive: The class that AUC, sensitivity and the back-test are about, if not the model's own.
@@ -57,6 +66,9 @@ def evaluate(
             for; False takes the rows as independent.
         weights: The column of weights, if not the fit's.
         weight_kind: "frequency" if a weight counts independent observations.
+        every: How dates are binned into periods: "day", "week", "month", "quarter" or "year".
+        limit: The mean loss that the periods' alarm tests. By default it is the certificate's bound.
+        loss_cap: The most that a row's loss counts for in the periods, which need a cap to have a bound.
 
     >>> import secateur as sc
     >>> old = {"x": range(100), "y": [x >= 50 for x in range(100)]}
@@ -66,15 +78,24 @@ def evaluate(
     """
     tree = tree_to_judge(model, confidence, target, positive)
     table = Table(data, tree.columns)
-    if not has_target(tree, table, required=target is not None):
-        return without_outcomes(tree, np.bincount(tree.apply(data), minlength=tree.n_nodes), confidence)
+    watch = Watch.asked(period, every, limit, loss_cap)
     design = design_for(tree, table, groups=groups, weights=weights, weight_kind=weight_kind)
+    if not has_target(tree, table, required=target is not None):
+        observed = Observed.of_predictors(tree, table, design, encode(table, tree.schema, tree.routing.columns))
+        return with_monitoring(without_outcomes(tree, observed.drift.rows, confidence), observed, design, watch, None)
     sample, notes = offered_sample(tree, table, design, tree.provenance)
     offered = LocalParts([SimpleNamespace(whole=sample, held=sample.once())])
     seen, sharing = recognise(tree.provenance, sample.design, offered, sample.named_groups, sample.ids)
     seen = seen or (not tree.provenance.digests and reproduces_sums(tree, sample))
     parts = LocalParts([placed(tree, as_held_out(sample))])
-    return evaluate_parts(tree, parts, sample.design, confidence, seen, notes + sharing)
+    result = evaluate_parts(tree, parts, sample.design, confidence, seen, notes + sharing)
+    observed = Observed.of(tree, watch, table, sample, np.flatnonzero(tree.is_leaf).take(parts.values[0].places))
+    return with_monitoring(result, observed, sample.design, watch, certificate_of(model))
+
+
+def certificate_of(model: Any) -> Certificate | None:
+    """The bounds that a model has for its tree, whether or not they met their targets."""
+    return None if isinstance(model, Tree) else Fit.of(model).assessment
 
 
 def tree_to_judge(model: Any, confidence: float, target: str | None, positive: Any) -> Tree:

@@ -26,6 +26,7 @@ COMMANDS = {
     "predict": "Add predictions to a table.",
     "evaluate": "Judge a tree on new rows: metrics, a back-test and drift.",
     "certify": "Certify a saved or imported tree on new rows.",
+    "bootstrap": "Repeat a whole fit on resamples: corrected metrics, and how stable the tree is.",
     "explain": "Show the working of a tree's pruning path, step by step.",
     "export": "Write a model as SQL, ONNX, Python, a leaf table, a picture or a report.",
     "import": "Make a model file from an rpart or a scikit-learn tree.",

@@ -26,6 +26,10 @@ def evaluate(
     groups: str | None = None,
     weights: str | None = None,
     weight_kind: Literal["frequency", "importance", "training"] | None = None,
+    period: str | None = None,
+    every: Literal["day", "week", "month", "quarter", "year"] = "month",
+    limit: float | None = None,
+    loss_cap: float | None = None,
     confidence: float = 0.95,
     output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
     plot: str | None = None,
@@ -53,6 +57,14 @@ def evaluate(
         The column of row weights, if not the model's.
     weight_kind
         What the weights mean.
+    period
+        A column of dates or periods, to follow the tree over time. The file holds all periods so far.
+    every
+        How dates are binned into periods.
+    limit
+        The mean loss that the periods' alarm tests. By default it is the certificate's bound.
+    loss_cap
+        The most that a row's loss counts for in the periods, which need a cap to have a bound.
     confidence
         Of each interval.
     output
@@ -78,19 +90,23 @@ def evaluate(
     fit = load(model)
     sampling = Sampling(groups=groups, weights=weights, weight_kind=weight_kind)
     if data is None:
-        if any(given is not None for given in (target, groups, weights, weight_kind)):
-            raise InputError("--target, --groups and the weights describe new rows. Give the file that has them.")
+        if any(given is not None for given in (target, groups, weights, weight_kind, period, limit, loss_cap)):
+            raise InputError("--target, --groups, --period and the weights describe new rows. Give the file that has them.")
         result = evaluating.held_out_evaluation(fit, confidence, positive)
         if result is None:
             raise InputError("This model keeps no held-out figures for its leaves. Give a file of new rows.")
     else:
         task = fit.tree.require_sums()[0].task
         design = fit.tree.provenance.design
-        names = [target or task.columns[0], *task.columns[1:], weights, design.weights]
+        names = [target or task.columns[0], *task.columns[1:], weights, design.weights, period]
         frame = load_outcomes(reading, data, fit.tree, names, [*sampling.identifiers(), design.groups, design.row_id])
         result = evaluating.evaluate(
             fit,
             frame,
+            period=period,
+            every=every,
+            limit=limit,
+            loss_cap=loss_cap,
             confidence=confidence,
             target=target,
             positive=positive,

@@ -19,6 +19,7 @@ from secateur.errors import InputError, either
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
+from secateur.measure.baseline import Baseline
 from secateur.measure.claims import Claims
 from secateur.measure.grading import Grading
 from secateur.measure.statistics import Statistics
@@ -65,6 +66,7 @@ class Tree(Frozen):
     note: Note | None = None  # printed with the tree
     claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
     grading: Grading | None = None  # see scoring/grades.py
+    baseline: Baseline | None = None  # of the training rows' columns, if Secateur grew the tree
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()

@@ -22,6 +22,7 @@ from secateur.formatting import (
 )
 from secateur.notes import Note
 from secateur.present.leaf_rules import leaf_rules
+from secateur.present.monitoring import monitoring_facts, monitoring_tables
 from secateur.present.summary import records
 from secateur.present.tables import NO_FIGURE, RULE_LETTERS, PageTable
 from secateur.present.view import view_of
@@ -136,7 +137,8 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
             f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
         )
     if result.problems:
-        return count(len(result.problems), "finding"), [*said, "A sound tree has any finding at most 5% of the time."]
+        aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
+        return count(len(result.problems), "finding"), [*said, f"A sound tree has any finding{aside} at most 5% of the time."]
     if test is None or result.verdict == "untested":
         return "Not back-tested" if result.basis != "seen" else "Not new rows", said
     tested = int(test.tested[:, 1:].any(axis=0).sum())
@@ -259,14 +261,14 @@ def grids(result: Evaluation, max_leaves: int | None) -> list[PageTable]:
     tables.append(_leaf_grid(result, max_leaves))
     if "survival" in result.tables:
         tables.append(_survival_grid(result, max_leaves))
-    return tables
+    return tables + monitoring_tables(result.drift, result.record)
 
 
-def _wrapped(text: str, first: str = "") -> str:
+def wrapped(text: str, first: str = "") -> str:
     return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False)
 
 
-def _grid_text(grid: PageTable) -> str:
+def grid_text(grid: PageTable) -> str:
     lines = [grid.header, *grid.rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     # Rules are long and ragged, so they go last.
@@ -275,16 +277,16 @@ def _grid_text(grid: PageTable) -> str:
         "  ".join(line[at].ljust(widths[at]) if at < grid.words else line[at].rjust(widths[at]) for at in order)
         for line in lines
     ]
-    return "\n".join(filter(None, [grid.title, *(f"  {line}".rstrip() for line in aligned), _wrapped(grid.caption)]))
+    return "\n".join(filter(None, [grid.title, *(f"  {line}".rstrip() for line in aligned), wrapped(grid.caption)]))
 
 
 def evaluation_text(result: Evaluation, max_leaves: int | None) -> str:
     """The verdict, the tables and the notes."""
     headline, said = verdict(result)
     found = result.findings if max_leaves is None else shown_findings(result)
-    top = [f"{headline}.", *(_wrapped(finding, "- ") for finding in found), _wrapped(" ".join(said))]
-    tables = map(_grid_text, grids(result, max_leaves))
-    blocks = [_wrapped(heading(result)), "\n".join(filter(None, top)), *tables, "\n".join(map(_wrapped, result.notes))]
+    top = [f"{headline}.", *(wrapped(finding, "- ") for finding in found), wrapped(" ".join(said))]
+    tables = map(grid_text, grids(result, max_leaves))
+    blocks = [wrapped(heading(result)), "\n".join(filter(None, top)), *tables, "\n".join(map(wrapped, result.notes))]
     return "\n\n".join(filter(None, blocks))
 
 
@@ -304,5 +306,6 @@ def evaluation_facts(result: Evaluation) -> dict[str, Any]:
         "totals": records(result.totals.drop(columns="mass", errors="ignore")),
         "leaves": records(result.leaves),
         **tables,
+        **monitoring_facts(result.drift, result.record),
         "notes": list(result.notes),
     }

@@ -6,6 +6,7 @@ from secateur.errors import either, option
 from secateur.formatting import count, count_leaves, format_share, listed, plain, significant
 from secateur.notes import Note
 from secateur.present.evaluation_notes import EVALUATION_WORDS
+from secateur.present.monitoring_notes import MONITORING_WORDS
 from secateur.present.reading_notes import READING_WORDS
 
 NAMED_COLUMNS = 6
@@ -84,6 +85,7 @@ WORDS: dict[str, Callable[..., str]] = {
     "text": lambda text, methods="": text,
     **READING_WORDS,
     **EVALUATION_WORDS,
+    **MONITORING_WORDS,
     # Rows and columns
     "rows_left_out": _rows_left_out,
     "identifier": lambda column: (

@@ -13,6 +13,7 @@ from secateur.growth.exact.grower import Grower
 from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress, Workers
 from secateur.kernels.jit import Flags, Ints
+from secateur.measure.baseline import BinCounts, Bins
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
@@ -45,6 +46,10 @@ class TableRows:
             return len(np.unique(sample.groups))
         return int(sample.response.weights.sum()) if self.design.weight_kind == "frequency" else len(sample)
 
+    def split_off(self, share: float, random: np.random.Generator) -> tuple[Sample, Sample]:
+        """The training rows and the held-out ones."""
+        return split_off(self.sample, share, random)
+
     def divide(self, division: Division, task: Task, growth: Growth) -> "DividedTable":
         return DividedTable(self, division, task, growth)
 
@@ -61,7 +66,7 @@ class DividedTable:
         self.random = np.random.default_rng(division.seed)
         self.training = rows.sample
         if division.share:
-            self.training, self.held = split_off(rows.sample, division.share, self.random)
+            self.training, self.held = rows.split_off(division.share, self.random)
         if division.folds:
             self.units = number_units(self.training)
             check_division(folds=int(self.units.max()) + 1)
@@ -74,11 +79,11 @@ class DividedTable:
             self.grower = grower  # the folds' trees share its sorted columns
         return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
 
-    def fingerprints(self, path: PruningPath) -> list[Fingerprint]:
-        training = training_fingerprint(path, self.training)
-        if not self.division.share:
-            return [training]
-        return [training, Fingerprint(self.rows.sample.digest(leading_columns(path)))]
+    def summaries(self, path: PruningPath, bins: Bins) -> tuple[list[Fingerprint], BinCounts]:
+        found = [training_fingerprint(path, self.training)]
+        if self.division.share:
+            found.append(Fingerprint(self.rows.sample.digest(leading_columns(path))))
+        return found, bins.count_sample(self.training)
 
     def count_values(self, columns: list[int]) -> tuple[Ints, Flags]:
         distinct = np.zeros(len(columns), np.int64)

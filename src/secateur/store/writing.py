@@ -11,6 +11,7 @@ from secateur.fitted import Fit
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
+from secateur.store.baseline import write_baseline
 from secateur.store.columns import write_column
 from secateur.store.grading import write_grading
 from secateur.store.provenance import write_provenance
@@ -65,6 +66,7 @@ def write_fit(fit: Fit) -> Saved:
             "heldout": _write_statistics(tree.heldout),
             "claims": _write_claims(tree.claims),
             "responses": [write_column(column) for column in tree.responses],
+            "baseline": write_baseline(tree.baseline),
             "min_rows": tree.min_rows,
             "remark": tree.note,
             "provenance": write_provenance(tree.provenance),
