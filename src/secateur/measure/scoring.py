@@ -10,7 +10,7 @@ from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Response
-from secateur.tasks.judgement import Evidence
+from secateur.tasks.judgement import Samples
 from secateur.tasks.moments import PartedRows, PlacedRows
 
 TAIL = 0.025  # of intervals that are not used
@@ -23,23 +23,23 @@ class _OnePart(NamedTuple):
         return combine([work(self.rows)])
 
 
-def evidence_of_sums(tree: Tree, own: Floats) -> Evidence:
-    """The evidence of rows of which only each leaf's `own` sums are known, by node."""
+def evidence_of_sums(tree: Tree, own: Floats) -> Samples:
+    """The samples of rows of which only each leaf's `own` sums are known, by node."""
     outcome, training = tree.require_sums()
     nodes = np.append(0, np.flatnonzero(tree.is_leaf))
     seen = outcome.roll_up(tree.parent, own.copy())[nodes]
-    return Evidence(nodes, training[nodes], training[nodes, ROWS], seen, None, False, TAIL, tree.lifetables)
+    return Samples(nodes, training[nodes], training[nodes, ROWS], seen, None, False, TAIL, tree.lifetables)
 
 
 def point_metrics(tree: Tree, leaves: Ints, response: Response, with_rows: bool) -> dict[str, float]:
     """The metrics that some rows define, given each one's leaf. Unless `with_rows`, only those that sums can give."""
     outcome = tree.require_sums()[0]
-    evidence = evidence_of_sums(tree, outcome.tally(leaves, tree.n_nodes, response))
+    samples = evidence_of_sums(tree, outcome.tally(leaves, tree.n_nodes, response))
     if with_rows:
         placed = PlacedRows((np.cumsum(tree.is_leaf) - 1).take(leaves), response, None)
-        rows = PartedRows(_OnePart(placed), evidence.seen[:, WEIGHT], False, False, placed.weighted)
-        evidence = replace(evidence, rows=rows, plain=rows.plain)
-    return {name: float(x.value) for name, x in outcome.judge(evidence).metrics.items() if not np.isnan(x.value)}
+        rows = PartedRows(_OnePart(placed), samples.seen[:, WEIGHT], False, False, placed.weighted)
+        samples = replace(samples, rows=rows, plain=rows.plain)
+    return {name: float(x.value) for name, x in outcome.judge(samples).metrics.items() if not np.isnan(x.value)}
 
 
 def needs_rows(tree: Tree, leaves: Ints, response: Response) -> bool:
