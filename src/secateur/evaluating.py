@@ -57,7 +57,7 @@ def evaluate(
 
     Args:
         model: A `Fit`, a `Tree` or a fitted estimator, whether grown, imported or edited.
-        data: The rows. Without the target's column, there are no metrics and no back-test.
+        data: The rows. If the target's column is absent or blank, only drift is measured.
         period: A column of dates or periods, to follow the tree over time. The rows are all periods so far.
         confidence: Of each interval. The back-test's chance of a false finding is 5% whatever this is.
         target: The target's column, if the model knows it by another name.
@@ -80,9 +80,11 @@ def evaluate(
     table = Table(data, tree.columns)
     watch = Watch.asked(period, every, limit, loss_cap)
     design = design_for(tree, table, groups=groups, weights=weights, weight_kind=weight_kind)
-    if not has_target(tree, table, required=target is not None):
+    has_column = has_target(tree, table, required=target is not None)
+    if not (has_column and has_outcomes(tree, table)):
         observed = Observed.of_predictors(tree, table, design, encode(table, tree.schema, tree.routing.columns))
-        return with_monitoring(without_outcomes(tree, observed.drift.rows, confidence), observed, design, watch, None)
+        result = without_outcomes(tree, observed.drift.rows, confidence, blank=has_column)
+        return with_monitoring(result, observed, design, watch, None)
     sample, notes = offered_sample(tree, table, design, tree.provenance)
     offered = LocalParts([SimpleNamespace(whole=sample, held=sample.once())])
     seen, sharing = recognise(tree.provenance, sample.design, offered, sample.named_groups, sample.ids)
@@ -124,13 +126,20 @@ def has_target(tree: Tree, table: Table, required: bool) -> bool:
     return str(name) in table.keys
 
 
-def without_outcomes(tree: Tree, rows_by_node: Ints, confidence: float) -> Evaluation:
-    """The evaluation of rows that have no target: only where they fall."""
+def has_outcomes(tree: Tree, table: Table) -> bool:
+    """Whether the target's column has a value in any row."""
+    task = tree.require_sums()[0].task
+    values = table.values(str(task.columns[0]), as_labels=task.columns[0] in task.label_columns)
+    return bool((~np.isnan(values.data) if values.labels is None else values.data >= 0).any())
+
+
+def without_outcomes(tree: Tree, rows_by_node: Ints, confidence: float, blank: bool) -> Evaluation:
+    """The evaluation of rows whose target is absent, or else `blank`: only where they fall."""
     if not rows_by_node.any():
         raise InputError("The table is empty: it has no rows. Check the file or the filter that made it.")
     leaves = np.flatnonzero(tree.is_leaf)
     figures = pd.DataFrame({"node": leaves, "rows": rows_by_node[leaves]})
-    note = Note("no_outcomes", column=str(tree.require_sums()[0].task.columns[0]))
+    note = Note("blank_outcomes" if blank else "no_outcomes", column=str(tree.require_sums()[0].task.columns[0]))
     return Evaluation(tree, int(rows_by_node.sum()), "new", confidence, metric_table({}), figures, remarks=(note,))
 
 
@@ -241,8 +250,9 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
     kept = np.where(tree.is_leaf[:, None], tree.heldout.sums, 0.0)
     sums = outcome.roll_up(tree.parent, kept)[nodes]
     counted = tree.provenance.design.weight_kind == "frequency" or np.array_equal(sums[:, ROWS], sums[:, WEIGHT])
-    # These rows chose the tree, so the intervals are those that hold for every subtree at once.
-    tail = (1 - confidence) / 2 / len(fit.path)
+    # These rows chose the tree, so the intervals are those that hold for every subtree, and any cut of it, at once.
+    choices = len(fit.path) if outcome.cut is None else int(fit.path.n_leaves.sum()) + len(fit.path)
+    tail = (1 - confidence) / 2 / choices
     counts = trained_on(tree, nodes, sums)
     samples = Samples(nodes, training[nodes], counts, sums, None, counted and not is_grouped(tree), tail)
     withheld = int(tree.heldout.sums[0, ROWS] - sums[0, ROWS])

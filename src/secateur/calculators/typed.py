@@ -19,7 +19,8 @@ from secateur.kernels.sums import FIRST_CLASS, ROWS, WEIGHT
 from secateur.measure.checks import MAX_TYPED_LEAVES, check_tree, is_unicode
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
-from secateur.tasks.classification import MAX_CLASSES, Classification, ClassOutcome
+from secateur.tasks.class_outcome import ClassOutcome
+from secateur.tasks.classification import MAX_CLASSES, Classification
 from secateur.tree.structure import Structure
 
 MAX_NODES = 5_000_000

@@ -91,7 +91,7 @@ def evaluate(
     sampling = Sampling(groups=groups, weights=weights, weight_kind=weight_kind)
     if data is None:
         if any(given is not None for given in (target, groups, weights, weight_kind, period, limit, loss_cap)):
-            raise InputError("--target, --groups, --period and the weights describe new rows. Give the file that has them.")
+            raise InputError("--target, --groups, --period and the weights describe new rows. Give their file.")
         result = evaluating.held_out_evaluation(fit, confidence, positive)
         if result is None:
             raise InputError("This model keeps no held-out figures for its leaves. Give a file of new rows.")

@@ -29,9 +29,12 @@ def _deal_groups(buckets: int, part: Part) -> list[Part]:
     return [take(part, rows) for rows in units.buckets_of(part["groups"], buckets)]
 
 
-def _with_whole_groups(source: Source, parts: Partitions) -> Partitions:
-    """The same rows with each group in one part, since its loss must be formed whole before it is squared."""
-    if source.groups is None:
+def with_whole_groups(source: Source, parts: Partitions, copies: bool = False) -> Partitions:
+    """The same rows with each group in one part, since its loss must be formed whole before it is squared.
+
+    With `copies`, the parts still hold the copies of a row, which are marked as a group.
+    """
+    if source.groups is None and not copies:
         return parts
     buckets = units.n_buckets(source.rows, len(parts))
     return parts.map(partial(_deal_groups, buckets)).dealt(concatenated, buckets)
@@ -64,7 +67,7 @@ def out_of_fold(
 ) -> PathLosses:
     """The loss of every subtree of the path, from the tree that was grown without each fold of one repeat."""
     stepped = {fold: (tree, fold_steps(path, tree)) for fold, tree in trees.items()}
-    routed = _with_whole_groups(source, source.map(partial(_route_folds, trees, repeat)))
+    routed = with_whole_groups(source, source.map(partial(_route_folds, trees, repeat)))
     return PathLosses(routed.map(partial(_fold_losses, stepped, len(path), frequencies)))
 
 
@@ -95,7 +98,7 @@ def _of_rows(work: Callable[..., Floats], rows: Routed) -> Floats:
 def held_rows(source: Source, tree: Tree, fingerprint: Fingerprint) -> HeldRows:
     """A source's held-out rows, which stay on the workers."""
     outcome = tree.require_sums()[0]
-    routed = _with_whole_groups(source, source.map(partial(_route_held, tree))).map(_routed).persist()
+    routed = with_whole_groups(source, source.map(partial(_route_held, tree))).map(_routed).persist()
     by_leaf = routed.summarise(partial(_tally, outcome, tree.n_nodes), partial(reduce, outcome.merge))
     sums = outcome.roll_up(tree.parent, by_leaf.copy())
     design = source.layout.design

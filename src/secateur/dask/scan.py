@@ -90,6 +90,12 @@ class Layout:
     folds: Column | None  # the user's column of folds
     identifiers: tuple[str, ...] = ()  # to be sketched
     responses: Schema = ()
+    wanted: tuple[int, ...] | None = None  # the predictors to read, if not all
+
+    @property
+    def read_columns(self) -> Sequence[int]:
+        """The places in the schema of the predictors that are read."""
+        return range(len(self.schema)) if self.wanted is None else self.wanted
 
     def table(self, frame: Any) -> Table:
         """A partition, whose text is read as the whole frame's is."""

@@ -49,7 +49,7 @@ def _read(layout: Layout, number: int, frame: Any) -> tuple[Sample, Ints | None]
         sample = read_response(table, layout.task, layout.design, layout.classes)[0]
         if column is not None:
             folds = require_folds(table, column.name, encode(table, (column,), [0], warn=False)[0], sample.rows)
-        columns = encode(table, schema, range(len(schema)), warn=False)
+        columns = encode(table, schema, layout.read_columns, warn=False)
         identifiers = {name: hash_values(table, name, sample.rows) for name in layout.identifiers}
         return replace(sample, schema=schema, columns=columns, identifiers=identifiers), folds
 
@@ -119,7 +119,7 @@ def _on_divided(
 
 
 def _partitions(client: Any, frame: Any, layout: Layout) -> Partitions:
-    columns = [*layout.schema, *filter(None, [layout.folds])]
+    columns = [*(layout.schema[index] for index in layout.read_columns), *filter(None, [layout.folds])]
     return columns_of(client, frame, [*layout.jobs, *(column.name for column in columns), *layout.identifiers])
 
 
@@ -130,7 +130,7 @@ def _take_census(client: Any, frame: Any, layout: Layout, rows: int) -> units.Ce
 
 def _distinct_groups(client: Any, frame: Any, layout: Layout, census: units.Census | None) -> Ints:
     if census is None:
-        layout = replace(layout, schema=(), identifiers=())
+        layout = replace(layout, schema=(), identifiers=(), wanted=None)
     work = partial(_groups, layout, 0 if census is None else census.checksum)
     earlier = [] if census is None else [census.earlier]
     groups: Ints = _partitions(client, frame, layout).map(work, *earlier, numbered=True).reduce(units.union)

@@ -11,7 +11,7 @@ from secateur.kernels.sums import FIRST_CLASS, add_upward
 from secateur.measure.checks import check_tree
 from secateur.measure.tree import Tree
 from secateur.pruning.path import node_risks
-from secateur.tasks.classification import TIE, ClassOutcome
+from secateur.tasks.class_outcome import TIE, ClassOutcome
 
 
 def preorder(parent: Ints, is_right: Flags) -> tuple[Ints, Ints, Ints]:

@@ -23,7 +23,8 @@ from secateur.kernels.sums import DEVIANCE, ROWS, WEIGHT
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome
-from secateur.tasks.classification import Classification, ClassOutcome
+from secateur.tasks.class_outcome import ClassOutcome
+from secateur.tasks.classification import Classification
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.poisson import Poisson
 from secateur.tasks.regression import Regression

@@ -18,7 +18,8 @@ from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.pruning.path import split_gains
 from secateur.tasks.base import Outcome
-from secateur.tasks.classification import MAX_CLASSES, Classification, ClassOutcome
+from secateur.tasks.class_outcome import ClassOutcome
+from secateur.tasks.classification import MAX_CLASSES, Classification
 from secateur.tasks.means import MeanOutcome
 from secateur.tasks.poisson import Poisson
 from secateur.tasks.regression import Regression

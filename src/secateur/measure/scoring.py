@@ -23,8 +23,8 @@ class _OnePart(NamedTuple):
         return combine([work(self.rows)])
 
 
-def evidence_of_sums(tree: Tree, own: Floats) -> Samples:
-    """The samples of rows of which only each leaf's `own` sums are known, by node."""
+def samples_of_sums(tree: Tree, own: Floats) -> Samples:
+    """The training rows beside rows of which only each leaf's `own` sums are known, by node."""
     outcome, training = tree.require_sums()
     nodes = np.append(0, np.flatnonzero(tree.is_leaf))
     seen = outcome.roll_up(tree.parent, own.copy())[nodes]
@@ -34,7 +34,7 @@ def evidence_of_sums(tree: Tree, own: Floats) -> Samples:
 def point_metrics(tree: Tree, leaves: Ints, response: Response, with_rows: bool) -> dict[str, float]:
     """The metrics that some rows define, given each one's leaf. Unless `with_rows`, only those that sums can give."""
     outcome = tree.require_sums()[0]
-    samples = evidence_of_sums(tree, outcome.tally(leaves, tree.n_nodes, response))
+    samples = samples_of_sums(tree, outcome.tally(leaves, tree.n_nodes, response))
     if with_rows:
         placed = PlacedRows((np.cumsum(tree.is_leaf) - 1).take(leaves), response, None)
         rows = PartedRows(_OnePart(placed), samples.seen[:, WEIGHT], False, False, placed.weighted)

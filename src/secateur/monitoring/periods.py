@@ -15,7 +15,7 @@ from secateur.errors import InputError, check_choice, option
 from secateur.kernels.heldout import row_losses
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
-from secateur.measure.scoring import evidence_of_sums
+from secateur.measure.scoring import samples_of_sums
 from secateur.measure.tree import Tree
 from secateur.monitoring.calendar import CALENDAR_UNITS, PeriodName, in_order, read_periods
 from secateur.monitoring.sequential import evidence_of_excess, running_bounds
@@ -201,7 +201,7 @@ def follow(
 def _actual_and_expected(tree: Tree, own: Floats) -> tuple[float, float]:
     """The figure that an evaluation compares, from each leaf's `own` sums. NaN if it compares several."""
     outcome = tree.require_sums()[0]
-    comparisons = outcome.judge(evidence_of_sums(tree, own)).comparisons
+    comparisons = outcome.judge(samples_of_sums(tree, own)).comparisons
     if len(comparisons) > 1:
         return np.nan, np.nan
     return comparisons[0].observed[0], comparisons[0].expected[0]

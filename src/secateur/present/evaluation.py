@@ -24,7 +24,7 @@ from secateur.notes import Note
 from secateur.present.leaf_rules import leaf_rules
 from secateur.present.monitoring import monitoring_facts, monitoring_tables
 from secateur.present.summary import records
-from secateur.present.tables import NO_FIGURE, RULE_LETTERS, PageTable
+from secateur.present.tables import NO_FIGURE, RULE_LETTERS, PageTable, table_of
 from secateur.present.view import view_of
 from secateur.present.wording import shorten
 
@@ -138,7 +138,8 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
         )
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
-        return count(len(result.problems), "finding"), [*said, f"A sound tree has any finding{aside} at most 5% of the time."]
+        said.append(f"A sound tree has any finding{aside} at most 5% of the time.")
+        return count(len(result.problems), "finding"), said
     if test is None or result.verdict == "untested":
         return "Not back-tested" if result.basis != "seen" else "Not new rows", said
     tested = int(test.tested[:, 1:].any(axis=0).sum())
@@ -161,17 +162,14 @@ def shown_findings(result: Evaluation) -> list[str]:
     return found if more <= 1 else [*found[:MOST_FINDINGS], f"And {whole(more)} more."]
 
 
-def _table(title: str, columns: dict[str, list[str]], caption: str = "", words: int = 1) -> PageTable:
-    shown = {name: cells for name, cells in columns.items() if set(cells) - {NO_FIGURE, ""}}
-    return PageTable(title, list(shown), [list(row) for row in zip(*shown.values(), strict=True)], caption, words)
-
-
 def _interval_name(result: Evaluation) -> str:
     return f"{format_confidence(result.confidence)} interval"
 
 
 def _metric_grid(result: Evaluation) -> PageTable:
-    metrics = result.metrics
+    metrics = result.metrics.copy()
+    # The root's R² is a shade under zero, and its exponent would only distract.
+    metrics.loc[metrics.index == "r2"] = metrics[metrics.index == "r2"].round(4) + 0.0
     columns = {
         "Metric": [METRIC_NAMES.get(name, name.replace("_", " ").capitalize()) for name in metrics.index],
         "Value": [*map(_number, metrics["value"])],
@@ -181,7 +179,7 @@ def _metric_grid(result: Evaluation) -> PageTable:
     caption = "The root is the tree with no split."
     if "class" in result.totals and len(result.totals) == 1:
         caption += f" The positive class is {quote(result.totals['class'].iloc[0])}."
-    return _table("Metrics", columns, caption)
+    return table_of("Metrics", columns, caption)
 
 
 def _listed_leaves(result: Evaluation, most: int | None) -> tuple[pd.DataFrame, str]:
@@ -204,7 +202,7 @@ def _leaf_grid(result: Evaluation, most: int | None) -> PageTable:
     words = len(columns)
     columns["Rows"] = [*map(whole, table["rows"])]
     if not result.has_outcomes:
-        return _table("Rows by leaf", columns, remark.strip(), words)
+        return table_of("Rows by leaf", columns, remark.strip(), words)
     write = _writer(result)
     if not table["weight"].eq(table["rows"]).all():
         columns["Weight"] = [*map(_number, table["weight"])]
@@ -220,7 +218,7 @@ def _leaf_grid(result: Evaluation, most: int | None) -> PageTable:
             " An interval may miss what was expected without a finding, since the back-test also allows for the "
             "number of leaves and for chance in the training rows."
         )
-    return _table("Expected against observed", columns, caption + remark, words)
+    return table_of("Expected against observed", columns, caption + remark, words)
 
 
 def _confusion_grid(result: Evaluation) -> PageTable:
@@ -250,7 +248,9 @@ def _survival_grid(result: Evaluation, most: int | None) -> PageTable:
         at_risk = curves[curves["time"] >= time].groupby("node")["at_risk"].first()
         name = f"At risk at {format_number(time)}" if not time else f"at {format_number(time)}"
         columns[name] = [_number(at_risk.get(node, 0.0)) for node in leaves["node"]]
-    return _table("Survival by leaf", columns, "From these rows. A median is absent where the curve stays above half.")
+    return table_of(
+        "Survival by leaf", columns, "From these rows. No median is given if the curve stays above half."
+    )
 
 
 def grids(result: Evaluation, max_leaves: int | None) -> list[PageTable]:

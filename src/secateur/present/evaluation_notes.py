@@ -28,6 +28,9 @@ EVALUATION_WORDS: dict[str, Callable[..., str]] = {
         f"These rows have no column {column!r}, so there were no outcomes: no metrics and no back-test. If the target "
         f"has another name here, give it with {option('target')}."
     ),
+    "blank_outcomes": lambda column: (
+        f"The column {column!r} is blank in every row, so there were no outcomes: no metrics and no back-test."
+    ),
     "known_subjects": lambda: (
         "Some of these rows share an identifier with rows that grew or chose the tree, so the figures may flatter "
         "what it does on new subjects."

@@ -18,7 +18,7 @@ from secateur.formatting import (
 from secateur.monitoring.drift import MATERIAL_PSI, Drift
 from secateur.monitoring.periods import FALSE_ALARMS, Periods
 from secateur.present.summary import records
-from secateur.present.tables import NAME_LETTERS, NO_FIGURE, PageTable
+from secateur.present.tables import NAME_LETTERS, NO_FIGURE, PageTable, table_of
 from secateur.present.wording import shorten
 
 PERIODS_SHOWN = 60
@@ -27,12 +27,6 @@ PERIODS_SHOWN = 60
 def figures(values: Iterable[float], write: Callable[[float], str] = format_number) -> list[str]:
     """A column of figures, with a dash where there is none."""
     return [NO_FIGURE if np.isnan(value) else write(value) for value in values]
-
-
-def table_of(title: str, columns: dict[str, list[str]], caption: str, words: int = 1) -> PageTable:
-    """A table of those columns that hold anything."""
-    kept = {name: cells for name, cells in columns.items() if set(cells) - {NO_FIGURE, ""}}
-    return PageTable(title, list(kept), [list(row) for row in zip(*kept.values(), strict=True)], caption, words)
 
 
 def drift_verdicts(drift: Drift) -> list[str]:

@@ -202,3 +202,9 @@ def importance_grid(tree: Tree) -> PageTable:
     caption += f" The first {len(shown)} of {whole(len(shares))} columns used." if len(shown) < len(shares) else ""
     rows = [[_name(name), format_share(share)] for name, share in shown.items()]
     return PageTable("Importance", ["Column", "Share"], rows, caption, bars=(shown / shown.max()).tolist())
+
+
+def table_of(title: str, columns: dict[str, list[str]], caption: str, words: int = 1) -> PageTable:
+    """A table of those columns that hold anything."""
+    kept = {name: cells for name, cells in columns.items() if set(cells) - {NO_FIGURE, ""}}
+    return PageTable(title, list(kept), [list(row) for row in zip(*kept.values(), strict=True)], caption, words)

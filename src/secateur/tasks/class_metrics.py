@@ -12,7 +12,7 @@ from secateur.inference.intervals import clopper_pearson_interval
 from secateur.kernels.sums import FIRST_CLASS
 from secateur.notes import Note
 from secateur.tasks.base import Response
-from secateur.tasks.classification import ClassOutcome
+from secateur.tasks.class_outcome import ClassOutcome
 from secateur.tasks.judgement import (
     Contrast,
     Estimate,
