@@ -81,7 +81,7 @@ def findings(repeats):
             random = np.random.default_rng(1)
             found = []
             for repeat in range(repeats):
-                model = fit(random, (500, 2500)[repeat % 2], kind, design)
+                model = fit(random, (500, 2500, 12_000)[repeat % 3], kind, design)
                 found.append([bool(sc.evaluate(model, draw(random, n, kind, design)).problems) for n in (500, 20_000)])
             few, many = np.sum(found, axis=0)
             print(f"{kind:11}{design:8} of {repeats} fits: {few} on 500 new rows, {many} on 20,000", flush=True)
@@ -127,6 +127,6 @@ def speed(repeats):
 
 
 if __name__ == "__main__":
-    for job, default in ((coverage, 200), (findings, 40), (speed, 3)):
+    for job, default in ((coverage, 300), (findings, 60), (speed, 3)):
         if sys.argv[1:2] in ([], [job.__name__]):
             job(int(sys.argv[2]) if sys.argv[2:] else default)

@@ -28,14 +28,16 @@ from secateur.observing import Observed, with_monitoring
 from secateur.scoring.models import tree_in
 from secateur.selection.certificate import Certificate
 from secateur.selection.leakage import Offered, refuse_leakage
-from secateur.selection.new_rows import as_held_out, offered_sample, reproduces_sums
+from secateur.selection.new_rows import are_training_sums, as_held_out, offered_sample
 from secateur.selection.parts import LocalParts, Parts
 from secateur.tasks.base import Outcome
 from secateur.tasks.judgement import Samples
 from secateur.tasks.moments import PartedRows, PlacedRows
 from secateur.tasks.sample import Sample
 
-MOST_WITHHELD = 0.01  # of the held-out rows; with more left out, an interval would not be for the whole tree
+# With more of the held-out rows left out than these shares, an interval or a metric would not be for the whole tree.
+MOST_WITHHELD = 0.01
+MOST_WITHHELD_FOR_METRICS = 0.05
 
 
 def evaluate(
@@ -88,7 +90,6 @@ def evaluate(
     sample, notes = offered_sample(tree, table, design, tree.provenance)
     offered = LocalParts([SimpleNamespace(whole=sample, held=sample.once())])
     seen, sharing = recognise(tree.provenance, sample.design, offered, sample.named_groups, sample.ids)
-    seen = seen or (not tree.provenance.digests and reproduces_sums(tree, sample))
     parts = LocalParts([placed(tree, as_held_out(sample))])
     result = evaluate_parts(tree, parts, sample.design, confidence, seen, notes + sharing)
     observed = Observed.of(tree, watch, table, sample, np.flatnonzero(tree.is_leaf).take(parts.values[0].places))
@@ -130,7 +131,10 @@ def has_outcomes(tree: Tree, table: Table) -> bool:
     """Whether the target's column has a value in any row."""
     task = tree.require_sums()[0].task
     values = table.values(str(task.columns[0]), as_labels=task.columns[0] in task.label_columns)
-    return bool((~np.isnan(values.data) if values.labels is None else values.data >= 0).any())
+    if values.labels is None:
+        return not np.isnan(values.data).all()
+    written = [code for code, label in enumerate(values.labels) if str(label).strip()]
+    return bool(np.isin(values.data, written).any())
 
 
 def without_outcomes(tree: Tree, rows_by_node: Ints, confidence: float, blank: bool) -> Evaluation:
@@ -188,7 +192,9 @@ def evaluate_parts(
     outcome, training = tree.require_sums()
     nodes = _root_and_leaves(tree)
     own, weighted = parts.summarise(partial(_tally, outcome, nodes[1:].astype(np.int32)), partial(_merge, outcome))
-    sums = outcome.roll_up(tree.parent, own.copy())[nodes]
+    by_node = outcome.roll_up(tree.parent, own.copy())
+    seen = seen or (not tree.provenance.digests and are_training_sums(tree, by_node))
+    sums = by_node[nodes]
     if not sums[0, ROWS]:
         raise InputError(f"No row has a value of {outcome.task.columns[0]!r} and a weight. Check the columns.")
     grouped = design.groups is not None or design.copies
@@ -260,6 +266,9 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
     if unknown := int(np.count_nonzero(sums[1:, ROWS] == 0)):
         notes.append(Note("withheld_leaves", leaves=unknown, rows=withheld, least=tree.min_rows))
     result = _evaluation(tree, samples, "held-out", confidence, notes)
+    if withheld > MOST_WITHHELD_FOR_METRICS * tree.heldout.sums[0, ROWS]:
+        tables = {"calibration": result.calibration}
+        return replace(result, metrics=metric_table({}), tables=tables, remarks=(*notes, Note("sums_only")))
     if withheld > MOST_WITHHELD * tree.heldout.sums[0, ROWS]:
         result = replace(result, metrics=_without_intervals(result).metrics)
     if result.metrics["lower"].isna().any():

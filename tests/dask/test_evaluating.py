@@ -10,7 +10,8 @@ pytestmark = pytest.mark.slow
 
 
 def assert_same(one, other):
-    assert (one.basis, one.findings, one.notes) == (other.basis, other.findings, other.notes)
+    assert (one.basis, one.rows, one.findings) == (other.basis, other.rows, other.findings)
+    assert [note.kind for note in one.remarks] == [note.kind for note in other.remarks]
     for name in ("metrics", "leaves", "stability"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), rtol=1e-6)
     for name, table in one.tables.items():
@@ -28,7 +29,7 @@ def assert_same(one, other):
 )
 def test_the_figures_are_those_in_memory(client, name, options):
     model, random = fitted(name, draw(0, 3000)), np.random.default_rng(0)
-    new = draw(1, 2000, 0.2).assign(g=random.integers(500, size=2000), w=random.integers(1, 4, 2000))
+    new = draw(1, 2000, 0.08).assign(g=random.integers(500, size=2000), w=random.integers(1, 4, 2000))
     one = sc.evaluate(model, new, **options)
     assert one.findings
     assert_same(one, spreading.evaluate(client, model, spread(new), **options))

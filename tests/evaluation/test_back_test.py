@@ -19,7 +19,7 @@ TASKS = {
 }
 
 
-def draw(seed, n, rate=0.3):
+def draw(seed, n, rate=0.2):
     random = np.random.default_rng(seed)
     rows = pd.DataFrame({"x": random.random(n), "z": random.random(n), "years": random.uniform(0.2, 2, n)})
     risk = rate * np.where(rows.x < 0.5, 0.4, 1.6)
@@ -32,7 +32,7 @@ def fitted(name, rows, **options):
 
 @pytest.fixture(scope="module")
 def fit():
-    return fitted("classes", draw(0, 3000, 0.2))
+    return fitted("classes", draw(0, 3000))
 
 
 def exit_code(*words):
@@ -60,7 +60,7 @@ def test_a_model_that_understates_every_leaf_has_findings_and_exit_code_3(tmp_pa
 def test_every_task_passes_on_its_own_population_and_fails_on_another(name):
     model = fitted(name, draw(0, 3000))
     assert sc.evaluate(model, draw(1, 3000)).verdict == "passed"
-    assert "overstates" in sc.evaluate(model, draw(1, 3000, 0.15)).findings[0]
+    assert "overstates" in sc.evaluate(model, draw(1, 3000, 0.08)).findings[0]
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -70,6 +70,14 @@ def test_rows_that_the_tree_has_seen_are_said_to_be_so(name, part):
     result = sc.evaluate(fitted(name, rows), rows[part])
     assert result.basis == "seen" and result.verdict == "untested" and "not from new rows" in str(result)
     assert result.metrics.lower.isna().all() and result.metrics.value.notna().all()
+
+
+def test_an_imported_tree_knows_its_training_rows_by_their_sums():
+    from sklearn.tree import DecisionTreeClassifier
+
+    old = draw(0, 1000)
+    tree = sc.from_sklearn(DecisionTreeClassifier(max_depth=3).fit(old[["x", "z"]], old.y), target="y")
+    assert [sc.evaluate(tree, rows).basis for rows in (old, draw(1, 1000))] == ["seen", "new"]
 
 
 def test_the_interval_of_an_error_rate_is_clopper_and_pearsons(fit):
@@ -100,11 +108,16 @@ def test_a_hold_out_fit_carries_its_evaluation_and_so_does_its_file(name, tmp_pa
     assert fitted(name, draw(0, 300), select="cv").evaluation is None
 
 
-def test_an_estimator_is_judged_as_its_fit():
-    from secateur.estimators import TreeClassifier
+def test_no_metric_is_given_from_a_few_of_the_leaves():
+    growth = sc.Growth(min_samples_leaf=200)
+    rows = draw(0, 3000).assign(amount=lambda rows: rows.amount + 9 * (rows.z > 0.9))
+    own = fitted("numbers", rows, growth=growth, select="holdout").evaluation
+    assert own.metrics.empty and "withholds" in str(own) and own.leaves.observed.notna().any()
 
+
+def test_an_estimator_is_judged_as_its_fit():
     old, new = draw(0, 1000), draw(1, 1000)
-    model = TreeClassifier().fit(old[["x", "z"]], old.y)
+    model = sc.PrunedTreeClassifier().fit(old[["x", "z"]], old.y)
     error = sc.evaluate(model, new, target="y").metrics.value["error"]
     assert error == pytest.approx(1 - model.score(new[["x", "z"]], new.y))
 

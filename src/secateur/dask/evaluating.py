@@ -96,6 +96,7 @@ def _open(client: Any, frame: Any, tree: Tree, design: Design) -> Source:
     telling = [index for index in telling_columns(tree, tree.provenance) if tree.schema[index].name in present]
     identifiers = tuple(dict.fromkeys(sketch.columns[0] for sketch in tree.provenance.sketches if sketch.identifier))
     wanted = tuple(sorted({*tree.routing.columns, *telling}))
+    design = replace(design, row_id=None)  # the values of a column as long as the frame cannot come to the driver
     layout = Layout(outcome.task, design, tree.schema, outcome.classes, None, identifiers, tree.responses, wanted)
     source = Source.open(client, frame, *scan_new_frame(client, frame, layout))
     return replace(source, division=Division(share=1.0))

@@ -86,7 +86,13 @@ def _sketch(names: tuple[str, ...], rows: Distinct, hashes: Ints, pairs: int | N
 
 def candidates(sketch: RowSketch, hashes: Ints) -> Ints:
     """The distinct hashes of new rows that fall in the part of all hashes which the sketch sampled."""
-    return np.unique(hashes[(hashes <= np.uint64(sketch.limit)) & (hashes != 0)])
+    return distinct_hashes(hashes[(hashes <= np.uint64(sketch.limit)) & (hashes != 0)])
+
+
+def distinct_hashes(hashes: Ints) -> Ints:
+    """As `np.unique`, whose hash table is many times slower than a sort when nearly all values differ."""
+    rising = np.sort(hashes)
+    return np.append(rising[:1], rising[1:][rising[1:] != rising[:-1]])
 
 
 def shared_rows(sketch: RowSketch, sampled: Ints, rows: float) -> float:

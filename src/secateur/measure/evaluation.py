@@ -14,9 +14,12 @@ FINDINGS = np.array(["", "above", "below"])  # by a back-test's flag
 
 def metric_table(metrics: dict[str, Estimate]) -> pd.DataFrame:
     """One row for each metric that the rows define."""
-    table = pd.DataFrame(list(metrics.values()), pd.Index(list(metrics), name="metric"), Estimate._fields, np.float64)
-    table.loc[table["lower"].isna() | table["upper"].isna(), ["lower", "upper"]] = np.nan
-    return table.dropna(subset="value")
+    defined = {
+        name: found._replace(lower=np.nan, upper=np.nan) if np.isnan([found.lower, found.upper]).any() else found
+        for name, found in metrics.items()
+        if not np.isnan(found.value)
+    }
+    return pd.DataFrame(list(defined.values()), pd.Index(list(defined), name="metric"), Estimate._fields, np.float64)
 
 
 def compared(samples: Samples, judgement: Judgement, test: BackTest | None) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from secateur.data.overlap import shared_rows
+from secateur.data.overlap import distinct_hashes, shared_rows
 from secateur.data.provenance import Design, Digest, Provenance, RowSketch
 from secateur.errors import InputError
 from secateur.kernels.jit import Ints
@@ -55,7 +55,7 @@ def _match(sketches: Sequence[RowSketch], rows: Offered) -> tuple[Ints, list[Int
 
 def _add_matches(parts: list[tuple[Ints, list[Ints]]]) -> tuple[Ints, list[Ints]]:
     sizes, candidates = zip(*parts, strict=True)
-    return total(sizes), [np.unique(own) for own in each(np.concatenate, candidates)]
+    return total(sizes), [distinct_hashes(own) for own in each(np.concatenate, candidates)]
 
 
 def _digests(known: Digest, rows: Offered) -> list[Digest]:

@@ -12,6 +12,7 @@ from secateur.data.encode import encode
 from secateur.data.provenance import Design, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError
+from secateur.kernels.jit import Floats
 from secateur.kernels.sums import MEAN, ROWS, WEIGHT
 from secateur.measure.statistics import measure
 from secateur.measure.tree import Tree
@@ -107,10 +108,15 @@ def validation_sample(
 
 def reproduces_sums(tree: Tree, sample: Sample) -> bool:
     """Whether these are an imported tree's training rows, which only its sums can tell."""
-    outcome, sums = tree.require_sums()
-    if len(sample) != sums[0, ROWS]:
+    outcome = tree.require_sums()[0]
+    return are_training_sums(tree, measure(tree.structure, outcome, sample, sums_only=True).sums)
+
+
+def are_training_sums(tree: Tree, found: Floats) -> bool:
+    """Whether the sums `found` at each node are those that the tree was grown on."""
+    sums = tree.require_sums()[1]
+    if found[0, ROWS] != sums[0, ROWS]:
         return False
-    found = measure(tree.structure, outcome, sample, sums_only=True).sums
     if not np.allclose(found[:, WEIGHT], sums[:, WEIGHT]):
         # With other weights only the rows can be compared, and in a small tree those may agree by chance.
         return tree.n_leaves >= TELLING_LEAVES and np.array_equal(found[:, ROWS], sums[:, ROWS])
