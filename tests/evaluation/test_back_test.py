@@ -115,6 +115,12 @@ def test_no_metric_is_given_from_a_few_of_the_leaves():
     assert own.metrics.empty and "withholds" in str(own) and own.leaves.observed.notna().any()
 
 
+@pytest.mark.parametrize("name", TASKS)
+def test_a_tree_that_ranks_backward_is_worse_than_the_root(name):
+    result = sc.evaluate(fitted(name, draw(0, 3000)), draw(1, 3000).assign(x=lambda rows: 1 - rows.x))
+    assert "worse_than_root" in [problem.kind for problem in result.problems]
+
+
 def test_an_estimator_is_judged_as_its_fit():
     old, new = draw(0, 1000), draw(1, 1000)
     model = sc.PrunedTreeClassifier().fit(old[["x", "z"]], old.y)

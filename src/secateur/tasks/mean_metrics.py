@@ -114,18 +114,20 @@ class MeanJudge:
         own = np.where(seen[:, MASS] > 0, _deviances(seen[:, MEAN], fitted, self.outcome.power), 0)
         return float((seen[:, DEVIANCE].sum() + seen[:, MASS] @ own) / seen[:, WEIGHT].sum())
 
-    def _loss_interval(self, terms: Terms) -> Floats:
-        """The value and ends of a ratio of losses."""
-        if self.samples.rows is None:
-            return np.full(3, np.nan)
+    @cached_property
+    def _loss_moments(self) -> RatioSums:
+        assert self.samples.rows is not None
         with np.errstate(invalid="ignore", over="ignore"):  # a rate of zero has an infinite deviance
-            sums = self.samples.rows.ratios(terms)
+            return self.samples.rows.ratios(self.scorer.loss)
+
+    def _loss_interval(self, sums: RatioSums) -> Floats:
+        """The value and ends of a mean loss."""
         widened = replace(sums, cubes=sums.cubes * LOSS_INFLATION)
         return np.hstack([divide(sums.total, sums.mass), *ratio_interval(widened, self.samples.tail, nonnegative=True)])
 
     def deviance(self) -> Estimate:
         """The mean deviance of a row, with no cap."""
-        _, lower, upper = self._loss_interval(self.scorer.loss)
+        lower, upper = [np.nan] * 2 if self.samples.rows is None else self._loss_interval(self._loss_moments)[1:]
         return Estimate(self._mean_loss(self.scorer.fitted), lower, upper, self._mean_loss(np.array(self.scorer.root)))
 
     def errors(self) -> dict[str, Estimate]:
@@ -135,13 +137,28 @@ class MeanJudge:
         metrics = {"rmse": Estimate(*np.sqrt(squares))}
         if rows is not None:
             at_root = rows.ratios(replace(scorer, fitted=np.full(len(scorer.fitted), scorer.root)).absolute)
-            value, lower, upper = self._loss_interval(scorer.absolute)
+            value, lower, upper = self._loss_interval(rows.ratios(scorer.absolute))
             metrics["mae"] = Estimate(value, lower, upper, float(at_root.total[0] / at_root.mass[0]))
         variance = self._mean_loss(np.array(scorer.mean))
         if variance > 0:
-            _, least, most = self._loss_interval(scorer.unexplained)
+            least, most = self._unexplained_interval()
             metrics["r2"] = Estimate(1 - squares.value / variance, 1 - most, 1 - least, 1 - squares.root / variance)
         return metrics
+
+    def _unexplained_interval(self) -> tuple[float, float]:
+        """For 1 less R squared. A large value yet unseen moves it up in a low leaf and down in a high one.
+
+        Those signs cancel in its third moment, so it borrows the skewness of the squared errors.
+        """
+        rows, tail = self.samples.rows, self.samples.tail
+        if rows is None:
+            return np.nan, np.nan
+        sums, losses = rows.ratios(self.scorer.unexplained), self._loss_moments
+        size = divide(losses.cubes, losses.squares, 0) * np.sqrt(divide(sums.squares, losses.squares, 0))
+        cubes = np.maximum(np.abs(sums.cubes), size * sums.squares)
+        least = ratio_interval(replace(sums, cubes=-cubes), tail, nonnegative=True)[0]
+        most = ratio_interval(replace(sums, cubes=cubes), tail, nonnegative=True)[1]
+        return float(least[0]), float(most[0])
 
     def ranking(self) -> dict[str, Estimate]:
         """The Gini index of the Lorenz curve and the lift of the top tenth, with leaves in order of prediction."""
@@ -240,6 +257,8 @@ class MeanJudge:
     def excess(self, tail: float) -> float:
         """A lower bound on the tree's loss less the root's."""
         assert self.samples.rows is not None
+        if self._mean_loss(self.scorer.fitted) <= self._mean_loss(np.array(self.scorer.root)):
+            return -np.inf  # no bound could be above zero, which saves a pass over the rows
         with np.errstate(invalid="ignore", over="ignore"):
             sums = self.samples.rows.ratios(self.scorer.excess)
         # The tree may gain much on a few large values that these rows lack.
