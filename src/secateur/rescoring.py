@@ -57,7 +57,9 @@ def pruning_path(
         outcome = maximal.require_sums()[0].rescored(task, maximal.require_sums()[1])
         assert maximal.training is not None
         training = replace(maximal.training, sums=outcome.with_fitted(maximal.parent, maximal.training.sums))
-        maximal = replace(maximal, training=training, heldout=None)
+        # What held-out rows confirmed goes with them. The training rows' claims hold under any costs.
+        claims = None if maximal.heldout else maximal.claims
+        maximal = replace(maximal, training=training, heldout=None, claims=claims)
         return PruningPath.of(replace(maximal, outcome=outcome, risk=node_risks(maximal, outcome)))
     return given if isinstance(given, PruningPath) else PruningPath.of(maximal)
 
