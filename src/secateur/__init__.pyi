@@ -17,12 +17,14 @@ from .estimators.regressor import PrunedTreeRegressor as PrunedTreeRegressor
 from .exporters.dot import to_dot as to_dot
 from .exporters.onnx import to_onnx as to_onnx
 from .exporters.python import to_python as to_python
+from .exporters.rules import to_rules as to_rules
 from .exporters.sql import to_sql as to_sql
 from .files.table import read_table as read_table
 from .fitted import Fit as Fit
 from .fitting import fit as fit
 from .growth.settings import Growth as Growth
 from .importers.rpart import from_rpart as from_rpart
+from .importers.rules import from_rules as from_rules
 from .importers.sklearn import from_sklearn as from_sklearn
 from .measure.tree import Tree as Tree
 from .present.page import report as report

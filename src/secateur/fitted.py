@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from secateur.data.provenance import Provenance
 from secateur.deferred import deferred
 from secateur.errors import InputError
 from secateur.growth.settings import Growth
@@ -15,8 +16,12 @@ from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
+from secateur.selection.edits import held_out_change
 from secateur.selection.root import why_root
 from secateur.selection.settings import Selection
+from secateur.tree.labels import find_node, node_in_words
+
+BY_LOSS = ("min", "near", "1se", "hoeffding")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,14 +68,33 @@ class Fit:
     @property
     def step(self) -> int | None:
         """The place of `tree` on the path, or None if it is off it."""
+        if self.tree.n_leaves < self.path.n_leaves[-1]:
+            return None
         step = self.path.index(max_leaves=self.tree.n_leaves)
         inner = self.tree.places_in(self.path.maximal)[~self.tree.is_leaf]
         return step if np.array_equal(inner, np.flatnonzero(self.path.first_step > step)) else None
 
     @property
     def root_reason(self) -> Note | None:
-        """Why the tree is only its root, if it is and was not pruned to that by hand."""
+        """Why the tree is only its root, or only the given splits, if it is and was not pruned to that by hand."""
+        if self.edits:
+            return None
+        if self.path.maximal.structure.given is not None:
+            chosen = self.selection is not None and self.selection.step == self.step and self.selection.rule in BY_LOSS
+            return Note("only_given") if chosen and self.step == len(self.path) - 1 and len(self.path) > 1 else None
         return why_root(self.path, self.growth, self.selection, self.assessment) if self.tree.n_nodes == 1 else None
+
+    @property
+    def edits(self) -> tuple[Note, ...]:
+        """What was done by hand to the tree since it was taken from the path."""
+        return self.tree.history[len(self.path.maximal.history) :]
+
+    @property
+    def rows_seen(self) -> Provenance:
+        """The rows that cannot certify a change to the tree: whoever makes one has seen all their figures."""
+        used = self.tree.provenance
+        seen = (digest for digest in self.path.maximal.provenance.digests if digest not in used.digests)
+        return replace(used, digests=(*used.digests, *seen))
 
     @property
     def importance(self) -> pd.Series:
@@ -112,10 +136,16 @@ class Fit:
     ) -> "Fit":
         """The same fit with another subtree, as in `path.at`, or the best with exactly `leaves` leaves.
 
-        The certificate is for one tree, so it is dropped unless that is the one asked for.
+        The certificate is for one tree, so it is dropped unless that is the one asked for. An edited tree is pruned
+        along its own path, so that what was collapsed stays so.
         """
         if leaves is not None and (alpha, cp, max_leaves) != (None, None, None):
             raise InputError("Give exactly one of alpha, cp, max_leaves and leaves.")
+        if self.edits:
+            own = replace(self.tree, provenance=self.rows_seen)
+            fresh = replace(self, path=PruningPath.of(own), tree=own, selection=None, assessment=None)
+            pruned = fresh.prune(alpha=alpha, cp=cp, max_leaves=max_leaves, leaves=leaves)
+            return self if pruned is fresh else pruned
         tree = (
             self.path.at(alpha=alpha, cp=cp, max_leaves=max_leaves)
             if leaves is None
@@ -123,11 +153,34 @@ class Fit:
         )
         if np.array_equal(tree.parent, self.tree.parent):
             return self
-        # Whoever prunes has seen the held-out losses, so those rows have had a part in this choice too.
-        used = self.tree.provenance
-        seen = (digest for digest in self.path.maximal.provenance.digests if digest not in used.digests)
-        used = replace(used, digests=(*used.digests, *seen))
-        return replace(self, tree=replace(tree, provenance=used), assessment=None)
+        return replace(self, tree=replace(tree, provenance=self.rows_seen), assessment=None)
+
+    def collapse(self, node: int | str) -> "Fit":
+        """The same fit with one node made a leaf. The edit is recorded, and the certificate is dropped.
+
+        Args:
+            node: Its number or its label, as in `tree.nodes()`, or its name. Later nodes get new numbers, and all keep
+                their labels.
+        """
+        tree = self.tree
+        number = find_node(tree.structure, node)
+        if tree.is_leaf[number]:
+            raise InputError(f"Cannot collapse {node_in_words(tree.structure, number)}, a leaf. Name a node above it.")
+        # In preorder, a branch ends just before the next node that is no deeper than its top.
+        end = number + 1 + int(np.append(tree.depths[number + 1 :] <= tree.depths[number], True).argmax())
+        inner = ~tree.is_leaf
+        inner[number:end] = False
+        edited = replace(self, tree=replace(tree.pruned(inner), provenance=self.rows_seen), assessment=None)
+        before, after = held_out_change(self.selection, (self.tree, self.step), (edited.tree, edited.step))
+        edit = Note(
+            "collapsed",
+            label=tree.structure.labels[number],
+            name=tree.structure.names[number] if tree.structure.names else "",
+            leaves=tree.n_leaves - edited.tree.n_leaves + 1,
+            before=before,
+            after=after,
+        )
+        return replace(edited, tree=replace(edited.tree, history=(*tree.history, edit)))
 
     def summary(
         self, max_nodes: int | None = 63, max_rows: int | None = 16, scale: str = "total", details: bool = False

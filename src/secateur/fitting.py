@@ -21,9 +21,11 @@ from secateur.selection.plan import Select, folds_column, make_plan
 from secateur.selection.rows import DividedRows, RowSource
 from secateur.selection.settings import Holdout
 from secateur.selection.splitting import given_folds
+from secateur.selection.start import Start
 from secateur.tasks.base import Task
 from secateur.tasks.sample import training_sample
 from secateur.tasks.units import with_units
+from secateur.tree.document import GivenRules, RuleSet
 
 __all__ = ["Select", "check_settings", "fit", "fit_rows", "no_progress", "task_for"]
 
@@ -44,6 +46,7 @@ def fit(
     weight_kind: str | None = None,
     weight_cap: float | None = None,
     row_id: str | None = None,
+    start: GivenRules | None = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Grow a tree on a pandas, polars or Arrow frame, compute its exact pruning path and choose a subtree.
@@ -60,6 +63,7 @@ def fit(
     `select` is a `Holdout`, a `CrossValidation`, None for the path alone, or "auto". That holds rows out and gives a
     certificate from 2,000 independent rows or groups (10,000 if the loss must be capped), and otherwise runs 10-fold
     cross-validation. Either way it takes the smallest subtree that is nearly as good as the best.
+    `start` gives rules, as dicts or a file: their splits are kept in every subtree, and growth goes on below them.
     `progress` is called with the name of a stage and the share of it done.
 
     >>> import secateur as sc
@@ -70,6 +74,7 @@ def fit(
     growth = check_settings(task, growth, seed)
     task = task_for(select, task)
     progress = progress or no_progress
+    rules = None if start is None else RuleSet.read(start)
     table = Table(data)
     design = Design.asked(weights, weight_kind, weight_cap, groups, row_id)
     column = folds_column(select)
@@ -78,15 +83,26 @@ def fit(
     folds = None if column is None else given_folds(table, column, sample)
     with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
         rows = TableRows(sample, sample.design, sample.responses, notes + copying, folds, workers, progress)
-        return fit_rows(rows, task, growth, select, seed, progress)
+        return fit_rows(rows, task, growth, select, seed, progress, rules)
 
 
-def fit_rows(rows: RowSource, task: Task, growth: Growth, select: Select, seed: int, progress: Progress) -> Fit:
+def fit_rows(
+    rows: RowSource,
+    task: Task,
+    growth: Growth,
+    select: Select,
+    seed: int,
+    progress: Progress,
+    rules: RuleSet | None = None,
+) -> Fit:
     """The steps of every fit, wherever its rows are."""
-    plan = make_plan(select, task, rows)
+    start = None if rules is None else Start.on(rules, rows)
+    plan = make_plan(select if start is None else start.allowed(select), task, rows)
     division = plan.division(int(seed))
-    divided = rows.divide(division, plan.task, growth)
+    divided = rows.divide(division, plan.task, growth, start and start.structure)
     path = _grow_path(rows, divided)
+    if start is not None:
+        path = replace(path, maximal=start.recorded(path.maximal))
     notes = [*rows.notes, *divided.notes]
 
     if plan.holdout is None or plan.cross_validation is not None:

@@ -21,7 +21,7 @@ from secateur.selection.leakage import training_fingerprint
 from secateur.tasks.base import Outcome, Task
 from secateur.tasks.sample import Sample, new_sample, read_response
 from secateur.tasks.units import with_new_units
-from secateur.tree.structure import Structure
+from secateur.tree.grafting import only_reached
 
 
 def pruning_path(
@@ -92,27 +92,20 @@ def _recounted(tree: Tree, task: Task | None, table: Table, weights: str | None)
     outcome, sample = _read_rows(tree, task, table, weights)
     leaves = tree.structure.route(sample)
     sums = measure(tree.structure, outcome, sample, leaves, sums_only=True).sums
-    reached = sums[:, ROWS] > 0
-    children = np.bincount(tree.parent[1:], reached[1:], tree.n_nodes)
-    kept = reached & (children != 1)
-    splits = children == 2
-    if removed := int((~tree.is_leaf & ~splits).sum()):
+    structure, kept = only_reached(tree.structure, sums[:, ROWS] > 0)
+    if removed := tree.n_leaves - structure.n_leaves:
         message = f"Removed {count(removed, 'split')} that these rows do not reach, or that send them all one way."
         warnings.warn(message, SecateurWarning, stacklevel=3)
-    # Each node's nearest kept ancestor, by doubling. The extra last entry stands for "none".
-    above = np.append(tree.parent, -1)
-    while (passing := ~np.append(kept, True)[above]).any():
-        above = np.where(passing, above[above], above)
-    number = np.append(np.cumsum(kept) - 1, -1).astype(np.int32)
-    parent = number[above[:-1][kept]]
+    number = (np.cumsum(kept) - 1).astype(np.int32)
+    parent = structure.parent
     sums = outcome.with_fitted(parent, sums[kept])
-    rules = tree.require_rules().pruned(splits, kept)
+    rules = structure.require_rules()
     rules = rules.select(np.flatnonzero(rules.role != COMPETITOR))
     gains = np.maximum(split_gains(parent, outcome.impurity(sums)), 0)
     rules = replace(rules, score=np.where(rules.role == PRIMARY, gains[rules.node], rules.score))
-    structure = Structure(parent, tree.schema, rules)
+    structure = replace(structure, rules=rules)
     training = Statistics(sums, lifetables=outcome.lifetables(number[leaves], sample.response))
-    recounted = Tree(structure, outcome.risk(sums), outcome, training)
+    recounted = Tree(structure, outcome.risk(sums), outcome, training, history=tree.history)
     fingerprint = training_fingerprint(PruningPath.of(recounted), sample)
     provenance = replace(tree.provenance, design=sample.design).including(*fingerprint)
     return replace(recounted, provenance=provenance, min_rows=tree.min_rows, responses=tree.responses)

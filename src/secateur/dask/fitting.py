@@ -20,6 +20,7 @@ from secateur.growth.settings import Growth
 from secateur.growth.workers import Progress
 from secateur.selection.plan import Select, folds_column
 from secateur.tasks.base import Task
+from secateur.tree.document import GivenRules, RuleSet
 
 
 def fit(
@@ -39,6 +40,7 @@ def fit(
     weight_kind: str | None = None,
     weight_cap: float | None = None,
     row_id: str | None = None,
+    start: GivenRules | None = None,
     progress: Progress | None = None,
 ) -> Fit:
     """As `secateur.fit`, for a Dask DataFrame on the cluster of a `distributed.Client`. No row comes to the driver.
@@ -67,8 +69,9 @@ def fit(
             f"{option('row_id')} is not supported on Dask, since the model would hold a hash a row. Leave it out."
         )
     design = Design.asked(weights, weight_kind, weight_cap, groups, None)
+    rules = None if start is None else RuleSet.read(start)
     progress = progress or no_progress
     progress("Reading", 0)
     scanned = scan_frame(client, frame, task, design, features, categorical, folds_column(select), exclude)
     rows = FrameRows(Source.open(client, frame, *scanned), int(bins), progress)
-    return fit_rows(rows, task, growth, select, seed, progress)
+    return fit_rows(rows, task, growth, select, seed, progress, rules)

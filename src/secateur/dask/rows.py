@@ -12,6 +12,7 @@ from secateur.dask.fingerprints import make_digests
 from secateur.dask.scan import scan_new_frame
 from secateur.dask.source import Source, check_steady
 from secateur.dask.training import binned_grower, profile_training
+from secateur.data.provenance import Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError
 from secateur.growth.settings import Growth
@@ -26,6 +27,7 @@ from secateur.selection.losses import PathLosses
 from secateur.selection.new_rows import design_to_read, of_validation_rows, validation_rows, with_weights_of
 from secateur.selection.rows import Division, Fingerprint, HeldRows, Trial
 from secateur.tasks.base import Task
+from secateur.tree.structure import Structure
 
 MOST_FOLDS = 100
 
@@ -38,6 +40,7 @@ class FrameRows:
         self.bins = bins
         self.progress = progress
         self.design = source.layout.design
+        self.schema = source.layout.schema
         self.responses = source.layout.responses
         self.notes = source.notes
 
@@ -45,23 +48,27 @@ class FrameRows:
         source = self.source
         return int(source.weight) if self.design.weight_kind == "frequency" and source.groups is None else source.count
 
-    def divide(self, division: Division, task: Task, growth: Growth) -> "DividedFrame":
+    def refuse_seen(self, used: Provenance) -> None:
+        source = replace(self.source, division=Division(share=1.0))
+        refuse_leakage(used, self.design, source, source.groups, None)
+
+    def divide(self, division: Division, task: Task, growth: Growth, start: Structure | None = None) -> "DividedFrame":
         if self.source.layout.count_folds(division) > MOST_FOLDS:
             raise InputError(f"More than {MOST_FOLDS} folds are not supported on Dask. Use fewer, or a hold-out.")
         self.progress("Reading", 0.5)
         source = replace(self.source, layout=replace(self.source.layout, task=task), division=division)
-        return DividedFrame(source, growth, self.bins, self.progress)
+        return DividedFrame(source, growth, self.bins, self.progress, start)
 
 
 class DividedFrame:
     """`DividedRows` on a cluster. The trial tree and the first repeat's trees grow in the maximal tree's passes."""
 
-    def __init__(self, source: Source, growth: Growth, bins: int, progress: Progress) -> None:
+    def __init__(self, source: Source, growth: Growth, bins: int, progress: Progress, start: Structure | None) -> None:
         self.source = source
         self.progress = progress
         progress("Choosing bins", 0)
         self.profile = profile_training(source)
-        self.grower, coarse = binned_grower(source, self.profile, growth, bins, progress)
+        self.grower, coarse = binned_grower(source, self.profile, growth, bins, progress, start)
         self.notes = [Note("binned", columns=tuple(coarse), bins=bins)] if coarse else []
 
     def _left_out(self, repeat: int) -> list[tuple[int, int]]:

@@ -21,6 +21,7 @@ from secateur.selection.losses import are_frequencies
 from secateur.selection.parts import each
 from secateur.selection.splitting import check_division
 from secateur.tasks.base import Response
+from secateur.tree.structure import Structure
 
 BUNDLES_PER_THREAD = 4
 
@@ -73,14 +74,15 @@ def profile_training(source: Source) -> Profile:
     return profile
 
 
-def _encode(binning: Binning, rows: Divided) -> tuple[Part, Floats]:
+def _encode(binning: Binning, start: Structure | None, rows: Divided) -> tuple[Part, Floats]:
     sample = rows.training
     codes, extremes = binning.encode(map(sample.column, range(len(sample.schema))), len(sample))
-    return new_part(sample.response, codes=codes, folds=rows.folds), extremes
+    given = None if start is None else start.route(sample).astype(np.min_scalar_type(start.n_nodes))
+    return new_part(sample.response, codes=codes, folds=rows.folds, given=given), extremes
 
 
 def binned_grower(
-    source: Source, profile: Profile, growth: Growth, bins: int, progress: Progress
+    source: Source, profile: Profile, growth: Growth, bins: int, progress: Progress, start: Structure | None = None
 ) -> tuple[BinnedGrower, Sequence[str]]:
     """A grower on a source's training rows, and the columns that have more values than bins."""
     layout = source.layout
@@ -95,9 +97,9 @@ def binned_grower(
     row_sizes(growth, outcome, response)
     binning = Binning.learn(layout.schema, profile.sketches, bins, growth, target)
     progress("Binning", 0)
-    encoded = source.map(partial(_encode, binning))
+    encoded = source.map(partial(_encode, binning, start))
     parts, extremes = encoded.item(0).persist_with(encoded.item(1).combined(widest), partial(progress, "Binning"))
-    context = GrowthContext(outcome, growth, binning.columns, target.classes)
+    context = GrowthContext(outcome, growth, binning.columns, target.classes, start=start)
     threads = sum(parts.client.nthreads().values())
     budget = Budget(branch_rows_for(profile.training_rows, len(parts)), BUNDLES_PER_THREAD * max(threads, 1))
     return BinnedGrower(parts.map_reduce, context, layout.schema, extremes, budget), binning.coarse

@@ -107,6 +107,15 @@ class Provenance(Frozen):
         """The sketches of all the tables."""
         return [sketch for digest in self.digests for sketch in digest.sketches]
 
+    def after(self, earlier: "Provenance") -> "Provenance":
+        """The same, and also all that an `earlier` one remembers."""
+        return replace(
+            self,
+            digests=(*(digest for digest in earlier.digests if digest not in self.digests), *self.digests),
+            group_hashes=np.union1d(earlier.group_hashes, self.group_hashes),
+            id_hashes=np.union1d(earlier.id_hashes, self.id_hashes),
+        )
+
     def including(self, digest: Digest, groups: Ints | None, ids: Ints | None) -> "Provenance":
         """The same, with one more table remembered."""
         return replace(

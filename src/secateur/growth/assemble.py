@@ -104,6 +104,15 @@ def _monotone_splits(structure: Structure, growth: Growth) -> Flags | None:
     return np.isin(np.arange(structure.n_nodes), rules.node[cuts])
 
 
+def _with_given_gains(structure: Structure, rules: Rules, given: Flags, impurity: Floats) -> Rules:
+    """The rules with a gain for each given split, which no search has scored."""
+    own = (rules.role == PRIMARY) & given[rules.node]
+    nodes = rules.node[own]
+    score = rules.score.copy()
+    score[own] = np.maximum(impurity[nodes] - impurity[nodes + 1] - impurity[structure.right[nodes]], 0)
+    return replace(rules, score=score)
+
+
 def make_tree(structure: Structure, outcome: Outcome, training: Statistics, growth: Growth) -> Tree:
     """The tree with these statistics. Each of the rules' fallbacks that is UNDECIDED becomes the heavier child."""
     rules = structure.require_rules()
@@ -111,7 +120,10 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
     if growth.limits_sizes and outcome.task.exposure_column:
         weights = outcome.masses(training.sums)  # a row may be a whole tariff cell
     fallback = heavier_sides(weights, structure.right, rules.fallback)
-    structure = replace(structure, rules=replace(rules, fallback=fallback))
+    rules = replace(rules, fallback=fallback)
+    if structure.given is not None:
+        rules = _with_given_gains(structure, rules, structure.given, outcome.impurity(training.sums))
+    structure = replace(structure, rules=rules)
     sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
     training = replace(training, sums=sums)
     min_rows = growth.leaf_rows(int(sums[0, ROWS]))

@@ -60,6 +60,10 @@ def check_tree(tree: Tree) -> None:
         or (len(tree.structure.names) == n and all(isinstance(x, str) for x in tree.structure.names)),
         "its names do not fit",
     )
+    given, stopped = tree.structure.given, tree.structure.stopped
+    if given is not None:
+        require(not given[tree.is_leaf].any() and given[parent[1:]][given[1:]].all(), "its given splits do not fit")
+    require(stopped is None or tree.is_leaf[stopped].all(), "it has a split where growth was stopped")
     widths = np.ones(n) if tree.structure.widths is None else tree.structure.widths
     require(widths.shape == (n,) and (widths >= 1).all() and widths[0] == 1, "its counts of leaves do not fit")
     require(tree.is_leaf | (widths == 1), "its counts of leaves do not fit")

@@ -63,6 +63,7 @@ class Tree(Frozen):
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
     note: Note | None = None  # printed with the tree
     claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
+    history: tuple[Note, ...] = ()  # which splits were given, and what was edited
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()

@@ -6,6 +6,7 @@ from secateur.errors import either, option
 from secateur.formatting import count, count_leaves, format_share, listed, plain
 from secateur.notes import Note
 from secateur.present.reading_notes import READING_WORDS
+from secateur.present.record import RECORD_WORDS
 
 NAMED_COLUMNS = 6
 NEAR_IN_PYTHON = "select=sc.CrossValidation(rule='near')"
@@ -56,10 +57,11 @@ def _gave_up(best: int, excess: float, kept: float) -> str:
     return f"The best has {count_leaves(best)}; this one has {more} loss, and keeps {keeps} of its gain over no split."
 
 
-def _readable(sizes: tuple[int, ...], kept: tuple[float, ...]) -> str:
+def _readable(sizes: tuple[int, ...], kept: tuple[float, ...], given: bool = False) -> str:
     each = [f"{count_leaves(size)} keep {format_share(max(x, 0), 0)}" for size, x in zip(sizes, kept, strict=True)]
     pruning = either(f"fit.prune(max_leaves={sizes[0]})", f"secateur prune with --max-leaves {sizes[0]}")
-    return f"For a tree that is easier to read, {listed(each)} of the best subtree's gain over no split: use {pruning}."
+    base = "the given splits" if given else "no split"
+    return f"For a tree that is easier to read, {listed(each)} of the best subtree's gain over {base}: use {pruning}."
 
 
 def _root(why: str) -> str:
@@ -70,6 +72,7 @@ WORDS: dict[str, Callable[..., str]] = {
     # A model file of version 1 holds sentences, and says what the methods paragraph takes from each.
     "text": lambda text, methods="": text,
     **READING_WORDS,
+    **RECORD_WORDS,
     # Rows and columns
     "rows_left_out": _rows_left_out,
     "identifier": lambda column: (

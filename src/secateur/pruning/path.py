@@ -33,6 +33,7 @@ class PruningPath(Frozen):
 
     Subtree i is the smallest minimiser for every alpha from `alphas[i]` up to, but not including, `alphas[i + 1]`.
     Alphas and risks are totals over the training rows; they are fractions if the tree was typed by hand.
+    The last subtree is the root or, if growth started from given splits, those splits alone.
 
     >>> path = PruningPath.of(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     >>> path.at(alpha=5).n_leaves
@@ -40,7 +41,7 @@ class PruningPath(Frozen):
     """
 
     maximal: Tree
-    first_step: Ints  # by node: the first subtree in which it has no children
+    first_step: Ints  # by node: the first subtree in which it has no children; past the last, for a given split
     alphas: Numbers
 
     @staticmethod
@@ -56,6 +57,12 @@ class PruningPath(Frozen):
         alpha = np.full(n, Fraction(0)) if exact else np.zeros(n)
         collapse = interpreted(collapse_alphas) if exact else collapse_alphas
         removed = removed.astype(object) if exact else removed
+        given = tree.structure.given
+        if given is not None:
+            # The kernel passes over a node that removes no leaves, so each branch below is pruned on its own.
+            removed[given] = 0
+            alpha[given] = np.inf
+            inner &= ~given
         collapse(tree.parent, gain, removed, alpha, np.full((3, n), -1, np.int32))
         splits = np.flatnonzero(inner & (alpha > 0))
         splits = splits[alpha[splits].argsort()]
@@ -63,6 +70,8 @@ class PruningPath(Frozen):
         fresh[1:] = rising[1:] > (rising[:-1] * (1 + TIED) if rounded else rising[:-1])
         first_step = np.zeros(n, np.int64)
         first_step[splits] = fresh[1:].cumsum()
+        if given is not None:
+            first_step[given] = fresh.sum()
         return PruningPath(tree, first_step, rising[fresh])
 
     @cached_property
@@ -96,11 +105,13 @@ class PruningPath(Frozen):
 
     def totals(self, by_node: Numbers) -> Numbers:
         """For each subtree, the sum over its leaves of a figure that every node has."""
-        changes = np.zeros(len(self), by_node.dtype)
+        changes = np.zeros(len(self) + 1, by_node.dtype)
         np.add.at(changes, self.first_step, split_gains(self.maximal.parent, by_node))
         changes[0] += by_node[self.maximal.is_leaf].sum()
-        totals = changes.cumsum()
-        totals[-1] = by_node[0]
+        totals = changes[:-1].cumsum()
+        # The last is summed afresh, without the rounding of all the steps before it.
+        given = self.maximal.structure.given
+        totals[-1] = by_node[0] if given is None else by_node[self.maximal.structure.kept_by(given) & ~given].sum()
         return totals
 
     def index(self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None) -> int:
@@ -109,6 +120,11 @@ class PruningPath(Frozen):
             raise InputError("Give exactly one of alpha, cp and max_leaves.")
         if max_leaves is not None:
             check_whole("max_leaves", max_leaves, 1, 2**62)
+            if max_leaves < self.n_leaves[-1]:
+                raise InputError(
+                    f"The given splits make {self.n_leaves[-1]:,} leaves, and are never pruned. Ask for at least that "
+                    "many, or collapse a node."
+                )
             return int(np.searchsorted(-self.n_leaves, -max_leaves))
         name, given, breakpoints = ("cp", cp, self.cps) if alpha is None else ("alpha", alpha, self.alphas)
         value: Any = given if isinstance(given, float) and given == given else to_fraction(given, name)

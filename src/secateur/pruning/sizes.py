@@ -59,6 +59,9 @@ def best_of_size(path: PruningPath, leaves: int) -> Tree:
         lowered = replace(tree, risk=tree.risk - widths.astype(tree.risk.dtype) * lift)
         alpha = _slope(PruningPath.of(lowered), leaves) - lift if lift else 0
         note = Note("size_above_path", leaves=leaves, largest=int(path.n_leaves[0]))
+    if tree.structure.given is not None:
+        # A split that gains more than all others together, and pays for every leaf, is in the best pruning of any size.
+        gains[tree.structure.given] = math.ceil(2 * (np.abs(gains).sum() + abs(alpha) * tree.n_leaves)) + 1
     return replace(tree.pruned(_Search(tree, gains, added, alpha, leaves).run()), note=note)
 
 

@@ -80,7 +80,9 @@ def trade_offs(loss: Floats, n_leaves: Ints, step: int) -> tuple[Note, ...]:
         excess = round(float(loss[step] / loss[best]) - 1, 2)
         notes.append(Note("gave_up", best=int(n_leaves[best]), excess=excess, kept=kept(step)))
     if n_leaves[step] > max(READABLE_SIZES):
-        small = sorted({int(np.argmax(n_leaves <= size)) for size in READABLE_SIZES} - {len(loss) - 1}, reverse=True)
+        within = {int(np.argmax(n_leaves <= size)) for size in READABLE_SIZES if size >= n_leaves[-1]}
+        small = sorted(within - {len(loss) - 1}, reverse=True)
+        over = {"given": True} if n_leaves[-1] > 1 else {}
         if small:
-            notes.append(Note("readable", sizes=tuple(n_leaves[small].tolist()), kept=tuple(map(kept, small))))
+            notes.append(Note("readable", sizes=tuple(n_leaves[small].tolist()), kept=tuple(map(kept, small)), **over))
     return tuple(notes)

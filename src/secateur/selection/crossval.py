@@ -22,7 +22,8 @@ def fold_steps(path: PruningPath, tree: Tree) -> Ints:
     fold = PruningPath.of(tree)
     share = tree.require_sums()[1][0, WEIGHT] / path.maximal.require_sums()[1][0, WEIGHT]
     tested = np.append(np.sqrt(path.alphas[:-1]) * np.sqrt(path.alphas[1:]) * share * (1 + TIED), np.inf)
-    return np.searchsorted(tested, fold.alphas)[fold.first_step]
+    steps: Ints = np.append(np.searchsorted(tested, fold.alphas), len(path))  # a given split is never a leaf
+    return steps[fold.first_step]
 
 
 def cross_validate(

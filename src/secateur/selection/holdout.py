@@ -61,7 +61,7 @@ def hold_out(
         # Rows that chose the tree cannot later certify it as if it had been fixed beforehand.
         tree = replace(scored[step], provenance=path.maximal.provenance.including(*held.fingerprint))
     else:
-        tree = replace(scored[step], provenance=fixed.provenance, note=fixed.note)
+        tree = replace(scored[step], provenance=fixed.provenance, note=fixed.note, history=fixed.history)
     selection = Selection(
         method="holdout",
         rule=rule,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from secateur.data.provenance import Design
+from secateur.data.provenance import Design, Provenance
 from secateur.data.schema import Schema
 from secateur.growth.exact.grower import Grower
 from secateur.growth.settings import Growth
@@ -17,7 +18,7 @@ from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.crossval import fold_steps
-from secateur.selection.leakage import leading_columns, training_fingerprint
+from secateur.selection.leakage import leading_columns, refuse_leakage, training_fingerprint
 from secateur.selection.losses import PathLosses, Routed, UnitLosses, are_frequencies, own_losses
 from secateur.selection.new_rows import held_rows, validation_rows
 from secateur.selection.parts import LocalParts
@@ -25,6 +26,7 @@ from secateur.selection.rows import Division, Fingerprint, HeldRows, Trial
 from secateur.selection.splitting import check_division, number_units, random_folds, split_off
 from secateur.tasks.base import Task
 from secateur.tasks.sample import Sample
+from secateur.tree.structure import Structure
 
 
 @dataclass(eq=False)
@@ -39,21 +41,31 @@ class TableRows:
     workers: Workers
     progress: Progress
 
+    def __post_init__(self) -> None:
+        self.schema = self.sample.schema
+
+    def refuse_seen(self, used: Provenance) -> None:
+        offered = LocalParts([SimpleNamespace(whole=self.sample, held=self.sample.once())])
+        refuse_leakage(used, self.design, offered, self.sample.named_groups, self.sample.ids)
+
     def count_units(self) -> int:
         sample = self.sample
         if sample.groups is not None:
             return len(np.unique(sample.groups))
         return int(sample.response.weights.sum()) if self.design.weight_kind == "frequency" else len(sample)
 
-    def divide(self, division: Division, task: Task, growth: Growth) -> "DividedTable":
-        return DividedTable(self, division, task, growth)
+    def divide(self, division: Division, task: Task, growth: Growth, start: Structure | None = None) -> "DividedTable":
+        return DividedTable(self, division, task, growth, start)
 
 
 class DividedTable:
     """`DividedRows` in memory. One generator draws the hold-out, then the folds, then the trial."""
 
-    def __init__(self, rows: TableRows, division: Division, task: Task, growth: Growth) -> None:
+    def __init__(
+        self, rows: TableRows, division: Division, task: Task, growth: Growth, start: Structure | None
+    ) -> None:
         self.rows = rows
+        self.start = start
         self.division = division
         self.task = task
         self.growth = growth
@@ -69,7 +81,7 @@ class DividedTable:
     def grow(self) -> Tree:
         rows = self.rows
         rows.progress("Sorting", 0)
-        grower = Grower(self.training, self.task.outcome(self.training.response), self.growth, rows.workers)
+        grower = Grower(self.training, self.task.outcome(self.training.response), self.growth, rows.workers, self.start)
         if self.division.repeats:
             self.grower = grower  # the folds' trees share its sorted columns
         return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
@@ -116,7 +128,9 @@ class DividedTable:
     def trial(self, maximal: Tree) -> Trial:
         workers = self.rows.workers
         grown, unseen = split_off(self.training, self.division.trial_share, self.random)
-        tree = Grower(grown, maximal.require_sums()[0], self.growth, workers).grow(workers, last=True)
+        tree = Grower(grown, maximal.require_sums()[0], self.growth, workers, self.start).grow(
+            workers, last=True, trial=True
+        )
         return Trial(tree, *own_losses(tree, unseen))
 
     def held_out(self, path: PruningPath) -> HeldRows:

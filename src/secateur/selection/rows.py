@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from secateur.data.provenance import Design, Digest
+from secateur.data.provenance import Design, Digest, Provenance
 from secateur.data.schema import Schema
 from secateur.growth.settings import Growth
 from secateur.kernels.jit import Flags, Floats, Ints
@@ -15,6 +15,7 @@ from secateur.pruning.path import PruningPath
 from secateur.selection.losses import PathLosses, Routed
 from secateur.selection.parts import Parts
 from secateur.tasks.base import Task
+from secateur.tree.structure import Structure
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,15 @@ class RowSource(Protocol):
     """The usable rows of a table, wherever they are."""
 
     design: Design  # with any groups or copies that were found
+    schema: Schema  # the predictors
     responses: Schema  # how the columns of the response were written
     notes: list[Note]  # on what was left out or found
 
     def count_units(self) -> int:
         """The independent rows, groups or observations."""
 
-    def divide(self, division: Division, task: Task, growth: Growth) -> DividedRows:
-        """Draw the division. Every tree is then grown for this task, with these settings."""
+    def refuse_seen(self, used: Provenance) -> None:
+        """Raise an `InputError` if these rows are known to be among those `used`."""
+
+    def divide(self, division: Division, task: Task, growth: Growth, start: Structure | None = None) -> DividedRows:
+        """Draw the division. Every tree is then grown for this task, with these settings, from any given splits."""

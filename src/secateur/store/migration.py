@@ -21,6 +21,7 @@ def _from_version_1(saved: Saved) -> Saved:
     tree = dict(saved["maximal"])
     tree["schema"] = [{**column, "conventions": {}} for column in tree["schema"]]
     tree["responses"] = []
+    tree |= {"given": None, "stopped": None, "history": []}
     tree["claims"] = None
     tree["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
     tree["training"] = _statistics(tree["sums"], tree["scatter"], tree["lifetables"])
@@ -36,7 +37,7 @@ def _from_version_1(saved: Saved) -> Saved:
         selection = {**selection, "reason": _note(selection["reason"]), "capped": capped, "trade_offs": []}
     if (certificate := saved["certificate"]) is not None and certificate["method"] == "tight":
         saved = {**saved, "certificate": {**certificate, "method": "bernstein"}}  # the name of those bounds now
-    chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"])}
+    chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"]), "edits": []}
     return {**saved, "maximal": tree, "tree": chosen, "selection": selection, "notes": list(map(_note, saved["notes"]))}
 
 

@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from secateur.checks import is_number
 from secateur.data.saved import Saved, read_array, require
+from secateur.data.saved_columns import read_column
+from secateur.data.saved_provenance import read_provenance
 from secateur.fitted import Fit
 from secateur.formatting import plain
 from secateur.growth.settings import Growth
+from secateur.kernels.jit import Flags
 from secateur.measure.checks import check_tree
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
@@ -20,8 +23,6 @@ from secateur.present.certificate import TARGET_NAMES, TREATMENTS
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
 from secateur.selection.settings import RULES, Selection
-from secateur.store.columns import read_column
-from secateur.store.provenance import read_provenance
 from secateur.tasks.lifetables import Lifetables
 from secateur.tasks.registry import read_outcome
 from secateur.tree.rules import RULE_ARRAYS, Rules
@@ -56,6 +57,14 @@ def _read_claims(saved: Saved | None, n_nodes: int) -> Claims | None:
     return Claims(**{**saved, **arrays})
 
 
+def _read_marks(listed: Any, n_nodes: int) -> Flags | None:
+    if listed is None:
+        return None
+    nodes = read_array(listed, np.int64)
+    require((nodes >= 0) & (nodes < n_nodes), "it marks a node that it lacks")
+    return np.isin(np.arange(n_nodes), nodes) if len(nodes) else None
+
+
 def _read_tree(saved: Saved) -> Tree:
     if (rules := saved["rules"]) is not None:
         rules = Rules(**{name: read_array(rules[name], kind) for name, kind in RULE_ARRAYS.items()})
@@ -65,6 +74,8 @@ def _read_tree(saved: Saved) -> Tree:
         rules=rules,
         names=None if saved["names"] is None else tuple(saved["names"]),
         widths=read_array(saved["widths"], np.int64),
+        given=_read_marks(saved["given"], len(saved["parent"])),
+        stopped=_read_marks(saved["stopped"], len(saved["parent"])),
     )
     tree = Tree(
         structure=structure,
@@ -75,6 +86,7 @@ def _read_tree(saved: Saved) -> Tree:
         provenance=read_provenance(saved["provenance"]),
         responses=tuple(map(read_column, saved["responses"])),
         min_rows=saved["min_rows"],
+        history=tuple(map(_read_note, saved["history"])),
         note=_optional_note(saved["remark"]),
         claims=_read_claims(saved["claims"], len(structure.parent)),
     )
@@ -91,7 +103,9 @@ def _read_path(tree: Tree, saved: Saved) -> PruningPath:
         read_array(saved["first_step"], np.int64),
         read_array(saved["alphas"], object if tree.risk.dtype == object else np.float64),
     )
-    require(steps.shape == (tree.n_nodes,) and alphas.shape == (steps[0] + 1,), "its path does not fit its tree")
+    given = tree.structure.given
+    fits = steps.shape == (tree.n_nodes,) and alphas.shape == (steps[0] + (given is None),)
+    require(fits and (given is None or np.array_equal(given, steps == steps[0])), "its path does not fit its tree")
     require((steps[1:] >= 0) & (steps[1:] <= steps[tree.parent[1:]]), "its subtrees are not nested")
     require(not steps[tree.is_leaf].any() and np.bincount(steps).all(), "its path skips a step")
     require(alphas[0] == 0 and alphas[-1] < 1e300 and (np.diff(alphas) >= 0).all(), "its alphas do not rise")
@@ -157,6 +171,7 @@ def read_fit(saved: Saved) -> Fit:
     require(nested.all() and not inner[maximal.is_leaf].any(), "its chosen tree is not a pruning")
     provenance = maximal.provenance if chosen["provenance"] is None else read_provenance(chosen["provenance"])
     tree = replace(maximal.pruned(inner), note=_optional_note(chosen["remark"]), provenance=provenance)
+    tree = replace(tree, history=(*tree.history, *map(_read_note, chosen["edits"])))
     require(isinstance(saved["seed"], int | None), "its seed is not a number")
     growth = None if saved["growth"] is None else Growth(**saved["growth"])
     notes = tuple(map(_read_note, saved["notes"]))

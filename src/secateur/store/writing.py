@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from secateur.data.saved import Saved
+from secateur.data.saved_columns import write_column
+from secateur.data.saved_provenance import write_provenance
 from secateur.fitted import Fit
+from secateur.kernels.jit import Flags, Ints
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
-from secateur.store.columns import write_column
-from secateur.store.provenance import write_provenance
 from secateur.tasks.registry import write_outcome
 
 
@@ -46,6 +47,10 @@ def _write_claims(claims: Claims | None) -> Saved | None:
     return None if claims is None else {**vars(claims), "confirmed": np.flatnonzero(claims.confirmed)}
 
 
+def _marked(marks: Flags | None) -> Ints | None:
+    return None if marks is None else np.flatnonzero(marks)
+
+
 def write_fit(fit: Fit) -> Saved:
     """The whole fit, ready for `json.dumps` with `plain_value` as its default."""
     tree = fit.path.maximal
@@ -56,6 +61,9 @@ def write_fit(fit: Fit) -> Saved:
             "rules": _fields(tree.rules),
             "names": tree.structure.names,
             "widths": tree.structure.widths,
+            "given": _marked(tree.structure.given),
+            "stopped": _marked(tree.structure.stopped),
+            "history": tree.history,
             "risk": tree.risk,
             "exact": tree.risk.dtype == object,
             "outcome": tree.outcome and write_outcome(tree.outcome),
@@ -71,6 +79,7 @@ def write_fit(fit: Fit) -> Saved:
         "tree": {
             "inner": fit.tree.places_in(tree)[~fit.tree.is_leaf],
             "remark": fit.tree.note,
+            "edits": fit.edits,
             "provenance": None if fit.tree.provenance is tree.provenance else write_provenance(fit.tree.provenance),
         },
         "selection": _fields(fit.selection),

@@ -20,9 +20,11 @@ class Structure(Frozen):
     parent: Ints  # int32; -1 at the root
     schema: Schema = ()
     rules: Rules | None = None
-    names: tuple[str, ...] | None = None  # of a typed tree's nodes
+    names: tuple[str, ...] | None = None  # that a person gave the nodes; empty for a node that has none
     widths: Ints | None = None  # the leaves that each terminal node stands for, where a branch was summarised
     source: Ints | None = None  # if it was pruned from another tree, each node's number there
+    given: Flags | None = None  # the splits that growth started from, which pruning may not remove; None if none
+    stopped: Flags | None = None  # the leaves below which the user allowed no growth
 
     @property
     def n_nodes(self) -> int:
@@ -53,6 +55,19 @@ class Structure(Frozen):
         while above.any():
             depths, above = depths + depths[above], above[above]
         return freeze(depths)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Each node's route from the "root", which no pruning changes: L for a first branch and R for a second.
+
+        A typed tree need not be binary, so its nodes are known by their numbers in the whole tree.
+        """
+        if self.rules is None:
+            return tuple(f"#{node}" for node in (range(self.n_nodes) if self.source is None else self.source))
+        labels = [""]
+        for node, parent in enumerate(self.parent.tolist()[1:], 1):
+            labels.append(labels[parent] + "LR"[node != parent + 1])
+        return ("root", *labels[1:])
 
     def require_rules(self) -> Rules:
         """The splits, which a tree typed by hand lacks."""
@@ -89,6 +104,11 @@ class Structure(Frozen):
         number = (np.cumsum(kept) - 1).astype(np.int32)
         parent = number[self.parent[kept]]
         parent[0] = -1
+        return self.with_nodes(parent, inner, kept)
+
+    def with_nodes(self, parent: Ints, inner: Flags, kept: Flags) -> "Structure":
+        """The structure of the nodes `kept`, under new parents, in which only the `inner` ones have splits."""
+        given = None if self.given is None else (self.given & inner)[kept]
         return Structure(
             parent=parent,
             schema=self.schema,
@@ -96,6 +116,8 @@ class Structure(Frozen):
             names=None if self.names is None else tuple(np.array(self.names, object)[kept]),
             widths=None if self.widths is None else self.widths[kept],
             source=np.flatnonzero(kept) if self.source is None else self.source[kept],
+            given=given if given is not None and given.any() else None,
+            stopped=None if self.stopped is None else self.stopped[kept],
         )
 
     def places_in(self, larger: "Structure") -> Ints:

@@ -18,12 +18,15 @@ from secateur.growth.credibility import make_credibility, row_sizes
 from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
 from secateur.growth.cuts import given_edges
 from secateur.growth.settings import Growth
+from secateur.growth.start import given_leaves, leaf_totals, without_empty_branches
 from secateur.growth.workers import Progress
 from secateur.kernels.jit import Floats
 from secateur.kernels.layout import ALL_PRESENT, HIGH, LOW, N_BINS
 from secateur.measure.statistics import Statistics
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome, Response, SplitTarget
+from secateur.tree.grafting import grafted
+from secateur.tree.structure import Structure
 
 Item = TypeVar("Item")
 MOST_ROWS = 2**31 - 1  # two positions must fit in one 64-bit key
@@ -79,6 +82,8 @@ class BinnedGrower:
     def grow(self, left_out: Sequence[LeftOut], progress: Progress) -> list[Tree]:
         """A maximal tree for each fold that is `left_out` (None for no fold), all grown in the same rounds."""
         trees, nodes = self._roots(left_out)
+        if self.context.start is not None:
+            trees, nodes = self._below_start(self.context.start, left_out, nodes)
         total = sum(node.rows for node in nodes)
         small = self.budget.branch_rows
         leaves: list[TreeNode] = []
@@ -94,7 +99,7 @@ class BinnedGrower:
             nodes = self._split_level(trees, large, leaves)
         self._tally(trees, leaves)
         self._finish(trees, bundled(branches, small), partial(progress, "Finishing branches"))
-        return [self._assemble(tree) for tree in trees]
+        return [self._assemble([tree for tree in trees if tree.left_out == fold]) for fold in left_out]
 
     def _roots(self, left_out: Sequence[LeftOut]) -> tuple[list[PartialTree], list[TreeNode]]:
         gather = partial(_measure_roots, self.context, [None, *left_out])
@@ -114,6 +119,23 @@ class BinnedGrower:
             )
             trees.append(PartialTree(left_out[tree], int(rows), int(self.context.columns[:, N_BINS].max())))
             nodes.append(TreeNode(tree, 0, 0, int(rows), 0, total / mass, (-np.inf, np.inf), criterion, credibility))
+        return trees, nodes
+
+    def _below_start(
+        self, start: Structure, left_out: Sequence[LeftOut], roots: list[TreeNode]
+    ) -> tuple[list[PartialTree], list[TreeNode]]:
+        """In place of each root, a branch to be grown below each leaf of the given splits."""
+        gather = partial(_measure_given_leaves, self.context, start, left_out)
+        (measured,) = self.map_reduce(gather, partial(np.sum, axis=0), [_unchanged])
+        target = empty_target(self.context.outcome)
+        widest = int(self.context.columns[:, N_BINS].max())
+        trees: list[PartialTree] = []
+        nodes = []
+        for fold, root, totals in zip(left_out, roots, measured, strict=True):
+            for leaf in given_leaves(start, totals, root.criterion, self.context.growth, target, fold is None):
+                own = root._replace(rows=leaf.rows, mean=leaf.mean, limits=leaf.limits, criterion=leaf.criterion)
+                nodes.append(own._replace(tree=len(trees)))
+                trees.append(PartialTree(fold, leaf.rows, widest, leaf.node))
         return trees, nodes
 
     def _split_level(self, trees: list[PartialTree], nodes: list[TreeNode], leaves: list[TreeNode]) -> list[TreeNode]:
@@ -152,7 +174,22 @@ class BinnedGrower:
                 trees[node.tree].leaves.append((starts, sums))
         report(1)
 
-    def _assemble(self, tree: PartialTree) -> Tree:
+    def _assemble(self, branches: list[PartialTree]) -> Tree:
+        """One tree, from its only branch or from those below the given splits."""
+        context = self.context
+        arranged = {branch.below or 0: self._arrange(branch) for branch in branches}
+        structure, sums = next(iter(arranged.values()))
+        if context.start is not None:
+            structure, number = grafted(context.start, {leaf: own for leaf, (own, _) in arranged.items()})
+            sums = np.zeros((structure.n_nodes, sums.shape[1]))
+            for leaf, (_, own_sums) in arranged.items():
+                sums[number[leaf] : number[leaf] + len(own_sums)] = own_sums
+        training = Statistics(context.outcome.roll_up(structure.parent, sums))
+        structure, training = without_empty_branches(structure, training)
+        return make_tree(structure, context.outcome, training, context.growth)
+
+    def _arrange(self, tree: PartialTree) -> tuple[Structure, Floats]:
+        """A branch's structure, and the sums of its leaves by node."""
         found = joined(tree.found)
         rules = found.rules
         between = rules[:, HIGH] != ALL_PRESENT
@@ -167,8 +204,7 @@ class BinnedGrower:
         sums = np.zeros((len(starts), leaf_sums.shape[1]))
         # A leaf is the last node to begin at its position.
         sums[np.searchsorted(starts, leaf_starts, side="right") - 1] = leaf_sums
-        training = Statistics(self.context.outcome.roll_up(structure.parent, sums))
-        return make_tree(structure, self.context.outcome, training, self.context.growth)
+        return structure, sums
 
 
 def empty_target(outcome: Outcome) -> SplitTarget:
@@ -188,6 +224,18 @@ def _measure_roots(context: GrowthContext, left_out: Sequence[LeftOut], part: Pa
         totals = sizes[seen].sum(axis=0) if context.growth.limits_sizes else (0, 0)
         roots.append([len(masses), masses.sum(), (masses * target.values[seen]).sum(), *totals, masses.max(initial=0)])
     return [np.array(roots, np.float64)]
+
+
+def _measure_given_leaves(
+    context: GrowthContext, start: Structure, left_out: Sequence[LeftOut], part: Part
+) -> list[Floats]:
+    """For each tree, the `leaf_totals` of the given splits."""
+    target = context.outcome.split_target(response_of(part))
+    totals = []
+    for fold in left_out:
+        seen = slice(None) if fold is None else part["folds"][:, fold[0]] != fold[1]
+        totals.append(leaf_totals(start, part["given"][seen], target.masses[seen] * context.scale, target.values[seen]))
+    return [np.array(totals)]
 
 
 def _add_roots(parts: list[Floats]) -> Floats:

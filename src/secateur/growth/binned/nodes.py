@@ -13,6 +13,7 @@ from secateur.kernels.credibility import Credibility
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import OWNER, Criterion
 from secateur.tasks.base import Outcome
+from secateur.tree.structure import Structure
 
 LeftOut = tuple[int, int] | None  # a column of a part's "folds", and the fold in it that a tree must not see
 
@@ -26,6 +27,7 @@ class GrowthContext:
     columns: Ints  # as in kernels/layout.py
     classes: int
     scale: float = 1.0  # of masses
+    start: Structure | None = None  # given splits; a part's "given" is then each row's leaf among them
 
 
 class TreeNode(NamedTuple):
@@ -52,9 +54,13 @@ class SplitInfo(NamedTuple):
 
 
 class PartialTree:
-    """The splits of one tree so far, and the sums of its finished leaves by their first position."""
+    """The splits of one tree so far, and the sums of its finished leaves by their first position.
 
-    def __init__(self, left_out: LeftOut, n_rows: int, widest: int) -> None:
+    Where growth starts from given splits, it is the branch `below` one of their leaves.
+    """
+
+    def __init__(self, left_out: LeftOut, n_rows: int, widest: int, below: int | None = None) -> None:
+        self.below = below
         self.left_out = left_out
         self.n_rows = n_rows
         no_rules = np.empty((0, OWNER + 1), np.int64)
@@ -83,17 +89,21 @@ class RowLocator:
 
     def __init__(self, trees: list[PartialTree], nodes: list[TreeNode]) -> None:
         self.nodes = nodes
-        self.trees = {tree: (trees[tree].split_table(), trees[tree].left_out) for tree in {x.tree for x in nodes}}
+        used = {node.tree: trees[node.tree] for node in nodes}
+        self.trees = {number: (tree.split_table(), tree.left_out, tree.below) for number, tree in used.items()}
 
     def rows(self, part: Part) -> list[Ints]:
         """Each node's rows."""
         found: dict[int, Ints] = {}
-        for tree, (splits, left_out) in self.trees.items():
+        for tree, (splits, left_out, below) in self.trees.items():
             own = [index for index, node in enumerate(self.nodes) if node.tree == tree]
             labels = np.full(len(splits.left), -1, np.int32)
             labels[[self.nodes[index].number for index in own]] = np.arange(len(own))
-            leaves = np.zeros(len(part["codes"]), np.int64)
-            descend(splits, part["codes"], leaves)
-            seen = None if left_out is None else part["folds"][:, left_out[0]] != left_out[1]
-            found.update(zip(own, rows_by_label(labels[leaves], len(own), seen), strict=True))
+            among = slice(None) if below is None else np.flatnonzero(part["given"] == below)
+            codes = part["codes"][among]
+            leaves = np.zeros(len(codes), np.int64)
+            descend(splits, codes, leaves)
+            seen = None if left_out is None else part["folds"][among, left_out[0]] != left_out[1]
+            rows = rows_by_label(labels[leaves], len(own), seen)
+            found.update(zip(own, rows if isinstance(among, slice) else [among[x] for x in rows], strict=True))
         return [found[index] for index in range(len(self.nodes))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,18 +12,21 @@ from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
 from secateur.growth.cuts import given_edges
 from secateur.growth.exact.presort import Presorted, new_search, presort
 from secateur.growth.settings import Growth
+from secateur.growth.start import given_leaves, leaf_totals, without_empty_branches
 from secateur.growth.workers import Workers
 from secateur.kernels.columns import pack_rows
 from secateur.kernels.credibility import Credibility
 from secateur.kernels.grow import N_LISTED, N_PENDING, N_RULES, N_SPLITS, Output, grow_branches
 from secateur.kernels.jit import Flags, Floats, Ints
-from secateur.kernels.layout import COUNTED, FIRST_CODE, KIND, MASS, OWNER, VALUE, Criterion, Rows
+from secateur.kernels.layout import COUNTED, FIRST_CODE, KIND, OWNER, Criterion, Rows
 from secateur.kernels.partition import filter_orders
 from secateur.kernels.surrogates import MAX_SURROGATES
 from secateur.measure.statistics import measure
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Outcome, SplitTarget
 from secateur.tasks.sample import Sample
+from secateur.tree.grafting import grafted
+from secateur.tree.structure import Structure
 
 VALUES_PER_CALL = 10_000_000  # about a twentieth of a second
 RULES_PER_CALL = 4096
@@ -32,7 +36,9 @@ Pending = tuple[Ints, Floats]  # as in kernels.grow.Output
 class Grower:
     """Grows trees on a sample, or on parts of it, from one sort of its columns."""
 
-    def __init__(self, sample: Sample, outcome: Outcome, growth: Growth, workers: Workers) -> None:
+    def __init__(
+        self, sample: Sample, outcome: Outcome, growth: Growth, workers: Workers, start: Structure | None = None
+    ) -> None:
         self.sample, self.outcome, self.growth = sample, outcome, growth
         self.target = outcome.split_target(sample.response)
         make_criterion(growth, self.target)  # refuse bad settings before the sort
@@ -41,6 +47,8 @@ class Grower:
         directions = growth.directions(sample.schema, self.target.direction)
         self.presorted = presort(sample, directions, self.edges, self.target.classes, workers)
         self.scale = mass_scale(self.target.masses.max())
+        self.start = start
+        self.start_leaves = np.empty(0, np.int32) if start is None else start.route(sample)
 
     def grow(
         self,
@@ -48,36 +56,76 @@ class Grower:
         part: Flags | None = None,
         last: bool = False,
         report: Callable[[float], None] | None = None,
+        trial: bool = False,
     ) -> Tree:
-        """The maximal tree of all rows, or of a `part` that serves only to be pruned and scored.
+        """The maximal tree of all rows. That of a fold's `part` of them, or a `trial`, serves only to be scored.
 
         The `last` tree grown may consume the sorted columns instead of copying them.
         """
-        rows = self._arrange(part, last)
-        response = self.sample.response
-        weights = response.weights if self.growth.missing == "surrogates" else None
-        competitors = int(self.growth.competitors) if part is None else 0
-        criterion = self._criterion(rows, part)
+        final = part is None and not trial
+        criterion = self._criterion(part)
+        competitors = int(self.growth.competitors) if final else 0
+        branch = partial(self._branch, workers, self._credibility(part), competitors)
+        if self.start is None:
+            structure, leaves = branch(part, criterion, last=last, report=report)
+        else:
+            structure, leaves = self._below_start(branch, part, criterion, final, report)
+        training = measure(structure, self.outcome, self.sample, leaves, sums_only=not final)
+        if self.start is not None:
+            structure, training = without_empty_branches(structure, training)
+        outcome = self.outcome.to_keep(self.sample.response, criterion.min_leaf) if part is None else self.outcome
+        return make_tree(structure, outcome, training, self.growth)
+
+    def _branch(
+        self,
+        workers: Workers,
+        credibility: Credibility | None,
+        competitors: int,
+        among: Flags | None,
+        criterion: Criterion,
+        limits: tuple[float, float] = (-np.inf, np.inf),
+        last: bool = False,
+        report: Callable[[float], None] | None = None,
+    ) -> tuple[Structure, Ints]:
+        """The splits of all rows or of those `among` them, and each row's leaf; -1 for the others."""
+        rows = self._arrange(among, last)
+        weights = self.sample.response.weights if self.growth.missing == "surrogates" else None
+        classes = self.target.classes
         found = split_all(
-            rows,
-            self.presorted,
-            self.target.classes,
-            criterion,
-            self._credibility(part),
-            workers,
-            weights,
-            competitors,
-            report,
+            rows, self.presorted, classes, criterion, credibility, workers, weights, competitors, report, limits
         )
         unit = gain_unit(self.growth, self.target) / self.scale
         structure, starts = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at, self.edges)
         leaves = leaf_of_each_row(rows, starts)
-        if part is not None:
-            leaves[~part] = -1
-        del rows
-        training = measure(structure, self.outcome, self.sample, leaves, sums_only=part is not None)
-        outcome = self.outcome.to_keep(response, criterion.min_leaf) if part is None else self.outcome
-        return make_tree(structure, outcome, training, self.growth)
+        if among is not None:
+            leaves[~among] = -1
+        return structure, leaves
+
+    def _below_start(
+        self,
+        branch: Callable[..., tuple[Structure, Ints]],
+        part: Flags | None,
+        criterion: Criterion,
+        strict: bool,
+        report: Callable[[float], None] | None,
+    ) -> tuple[Structure, Ints]:
+        """The given splits with a `branch` below each open leaf, and each row's leaf."""
+        assert self.start is not None
+        seen = np.ones(len(self.sample), bool) if part is None else part
+        masses = self.target.masses[seen] * self.scale
+        totals = leaf_totals(self.start, self.start_leaves[seen], masses, self.target.values[seen])
+        branches = {}
+        below = np.full(len(seen), -1, np.int32)  # each row's leaf within its branch
+        for leaf in given_leaves(self.start, totals, criterion, self.growth, self.target, strict):
+            among = seen & (self.start_leaves == leaf.node)
+            below[among] = 0
+            if leaf.criterion.max_depth and leaf.rows >= criterion.min_split:
+                branches[leaf.node], own = branch(among, leaf.criterion, leaf.limits)
+                below[among] = own[among]
+            if report is not None:
+                report(float((below >= 0).mean()))
+        structure, number = grafted(self.start, branches)
+        return structure, np.where(below < 0, -1, number[self.start_leaves] + below).astype(np.int32)
 
     def _value_at(self, column: int, places: Ints) -> Floats:
         rows = self.sample.rows
@@ -99,10 +147,14 @@ class Grower:
         limits = make_credibility(self.growth, self.outcome, self.scale, own.sum(axis=0), self.sizes.sum(axis=0))
         return with_rows(limits, self.sizes)
 
-    def _criterion(self, rows: Rows, part: Flags | None) -> Criterion:
-        masses, values = rows.numbers[: len(rows.sides), MASS], rows.numbers[: len(rows.sides), VALUE]
-        mean = float((masses * values).sum() / masses.sum()) if self.target.prior_total else 0.0
-        criterion = make_criterion(self.growth, self.target, len(masses), mean, self.scale)
+    def _criterion(self, part: Flags | None) -> Criterion:
+        mean = 0.0
+        if self.target.prior_total:
+            seen = slice(None) if part is None else part
+            masses = self.target.masses[seen] * self.scale
+            mean = float((masses * self.target.values[seen]).sum() / masses.sum())
+        rows = len(self.sample) if part is None else int(np.count_nonzero(part))
+        criterion = make_criterion(self.growth, self.target, rows, mean, self.scale)
         if part is not None and self.target.counts_errors:
             # To save an error, some leaf must hold more of another class than an equal share of its rows.
             least = float(self.target.masses.min()) * self.scale * criterion.min_leaf / max(self.target.classes, 2)
