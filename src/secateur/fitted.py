@@ -16,7 +16,7 @@ from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
-from secateur.selection.edits import held_out_change
+from secateur.selection.edits import change_from_sums, change_on_path
 from secateur.selection.root import why_root
 from secateur.selection.settings import Selection
 from secateur.tree.labels import find_node, node_in_words
@@ -68,9 +68,7 @@ class Fit:
     @property
     def step(self) -> int | None:
         """The place of `tree` on the path, or None if it is off it."""
-        if self.tree.n_leaves < self.path.n_leaves[-1]:
-            return None
-        step = self.path.index(max_leaves=self.tree.n_leaves)
+        step = self.path.nearest(self.tree.n_leaves)
         inner = self.tree.places_in(self.path.maximal)[~self.tree.is_leaf]
         return step if np.array_equal(inner, np.flatnonzero(self.path.first_step > step)) else None
 
@@ -95,6 +93,11 @@ class Fit:
         used = self.tree.provenance
         seen = (digest for digest in self.path.maximal.provenance.digests if digest not in used.digests)
         return replace(used, digests=(*used.digests, *seen))
+
+    @property
+    def own_path(self) -> PruningPath:
+        """The subtrees that keep every edit: `path`, unless the tree was edited."""
+        return PruningPath.of(replace(self.tree, provenance=self.rows_seen)) if self.edits else self.path
 
     @property
     def importance(self) -> pd.Series:
@@ -142,8 +145,8 @@ class Fit:
         if leaves is not None and (alpha, cp, max_leaves) != (None, None, None):
             raise InputError("Give exactly one of alpha, cp, max_leaves and leaves.")
         if self.edits:
-            own = replace(self.tree, provenance=self.rows_seen)
-            fresh = replace(self, path=PruningPath.of(own), tree=own, selection=None, assessment=None)
+            path = self.own_path
+            fresh = replace(self, path=path, tree=path.maximal, selection=None, assessment=None)
             pruned = fresh.prune(alpha=alpha, cp=cp, max_leaves=max_leaves, leaves=leaves)
             return self if pruned is fresh else pruned
         tree = (
@@ -171,14 +174,13 @@ class Fit:
         inner = ~tree.is_leaf
         inner[number:end] = False
         edited = replace(self, tree=replace(tree.pruned(inner), provenance=self.rows_seen), assessment=None)
-        before, after = held_out_change(self.selection, (self.tree, self.step), (edited.tree, edited.step))
+        change = change_on_path(self.selection, self.step, edited.step)
         edit = Note(
             "collapsed",
             label=tree.structure.labels[number],
             name=tree.structure.names[number] if tree.structure.names else "",
             leaves=tree.n_leaves - edited.tree.n_leaves + 1,
-            before=before,
-            after=after,
+            change=change_from_sums(tree, slice(number, end)) if change is None else change,
         )
         return replace(edited, tree=replace(edited.tree, history=(*tree.history, edit)))
 

@@ -99,7 +99,7 @@ def fit_rows(
     start = None if rules is None else Start.on(rules, rows)
     plan = make_plan(select if start is None else start.allowed(select), task, rows)
     division = plan.division(int(seed))
-    divided = rows.divide(division, plan.task, growth, start and start.structure)
+    divided = rows.divide(division, plan.task, growth, None if start is None else start.structure)
     path = _grow_path(rows, divided)
     if start is not None:
         path = replace(path, maximal=start.recorded(path.maximal))

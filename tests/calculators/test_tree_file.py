@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import secateur as sc
-from secateur.calculators.tree_file import MAX_BYTES, is_model_file
+from secateur.data.documents import MAX_BYTES, is_model_file
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TYPED = (EXAMPLES / "two-branches.yaml").read_text()

@@ -266,6 +266,11 @@ def explain(
             f"A {type(model).__name__} cannot be explained. "
             "Give a Tree, a PruningPath or a Fit; sc.read_tree reads a typed file."
         )
+    if path.maximal.structure.given is not None:
+        raise InputError(
+            "The working is for a tree in which any split may be pruned, and this one has given splits. Export it as "
+            "rules and import those, which frees them."
+        )
     sized = None if leaves is None else path.best_of_size(leaves)
     tree, unpruned = path.maximal, Links.of(path, -1)
     if start is not None and start < tree.n_leaves:

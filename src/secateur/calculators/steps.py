@@ -105,7 +105,7 @@ def work_out(path: PruningPath, number: int, before: Links, after: Links, max_ro
 
 def node_name(tree: Tree, node: int, repeated: frozenset[str]) -> str:
     """A typed node's name, numbered if it is one of those `repeated`; or a fitted node's number and condition."""
-    if tree.structure.names is not None:
+    if tree.structure.names is not None and tree.structure.names[node]:
         return plain(tree.structure.names[node]) + (f" (node {node})" if tree.structure.names[node] in repeated else "")
     if not node or tree.rules is None:
         return f"node {node}" if node else "root"

@@ -81,5 +81,5 @@ def certify(
     frame = load_outcomes(reading, data, tree, [*response, sampling.weights, design.weights], identifiers)
     options = guarantee.settings() | asdict(sampling) | limits.settings()
     with showing_progress():
-        certified = certified_fit(fit.path if choose else fit, frame, target=target, **options)
+        certified = certified_fit(fit.own_path if choose else fit, frame, target=target, **options)
     return display.finish(certified, output)

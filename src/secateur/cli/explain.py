@@ -41,7 +41,8 @@ def explain(
         For a tree typed as class counts, ACTUAL:PREDICTED=COST in place of the file's costs.
     """
     from secateur.calculators.explain import explain as work_out
-    from secateur.calculators.tree_file import is_model_file, read_tree
+    from secateur.calculators.tree_file import read_tree
+    from secateur.data.documents import is_model_file
     from secateur.store import load
 
     saved = is_model_file(file)

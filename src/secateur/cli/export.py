@@ -11,11 +11,12 @@ from secateur.cli.settings import pairs
 from secateur.errors import InputError, option
 from secateur.files.atomic import check_output, write_atomically
 
-Format = Literal["sql", "onnx", "python", "dot", "csv", "xlsx", "png", "svg", "pdf", "html", "methods"]
+Format = Literal["rules", "sql", "onnx", "python", "dot", "csv", "xlsx", "png", "svg", "pdf", "html", "methods"]
 Plot = Literal["tree", "path", "costs", "importance", "survival"]
 
 # Each format's suffixes, and the options that apply to it.
 FORMATS = {
+    "rules": ((".yaml", ".yml", ".json"), ()),
     "sql": ((".sql",), ("dialect", "output", "label", "rename")),
     "onnx": ((".onnx",), ("missing_text",)),
     "python": ((".py",), ("output", "label")),
@@ -26,8 +27,8 @@ FORMATS = {
     "html": ((".html", ".htm"), ()),
     "methods": ((), ()),  # .txt may hold any of the printable formats
 }
-PRINTABLE = ("sql", "python", "dot", "csv", "methods")
-WRITTEN_BY_SUFFIX = ("csv", "xlsx", "png", "svg", "pdf")
+PRINTABLE = ("rules", "sql", "python", "dot", "csv", "methods")
+WRITTEN_BY_SUFFIX = ("rules", "csv", "xlsx", "png", "svg", "pdf")
 
 
 def export(
@@ -45,16 +46,17 @@ def export(
     intervals: Literal["simultaneous", "classical"] | None = None,
     plot: Plot | None = None,
 ) -> None:
-    """Write a saved model as SQL, ONNX, Python, DOT, a leaf table, a picture, a report or a methods paragraph.
+    """Write a saved model as rules, SQL, ONNX, Python, DOT, a leaf table, a picture, a report or a methods paragraph.
 
     Example: secateur export model.json --to sql --dialect postgres
 
     Parameters
     ----------
     file
-        The file to write. Without it, sql, python, dot, csv and methods are printed.
+        The file to write. Without it, rules, sql, python, dot, csv and methods are printed.
     format
         What to write, if the suffix of the file does not say. csv and xlsx are the leaf table; html is the report.
+        rules, in .yaml or .json, can be edited and given to import or to fit --start.
     dialect
         For SQL: sqlite (the default), duckdb, postgres, mysql, tsql, snowflake, bigquery or spark.
     output
@@ -113,14 +115,18 @@ def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
         from secateur.reporting.figures import save_figure
 
         save_figure(fit, options.get("plot", "tree"), file)
+    elif kind == "rules" and file != "-":
+        sc.to_rules(fit, file)
     elif kind == "html":
         sc.report(fit).save(file)
     elif kind == "onnx":
         write_atomically(file, sc.to_onnx(fit, **options).SerializeToString())
     else:
+        from secateur.exporters.rules import rules_yaml
         from secateur.present.methods import methods
 
-        text = methods(fit) if kind == "methods" else getattr(sc, f"to_{kind}")(fit, **options)
+        write: Any = {"methods": methods, "rules": rules_yaml}.get(kind) or getattr(sc, f"to_{kind}")
+        text = write(fit, **options)
         text = text.removesuffix("\n") + "\n"
         if file == "-":
             sys.stdout.buffer.write(text.encode())  # a console's encoding or line ends would change the labels

@@ -122,6 +122,7 @@ def fit(
     exclude: Values = None,
     categorical: Values = None,
     order: Repeated = (),
+    start: str | None = None,
     output: ModelOutput = None,
     task: Annotated[TaskKind | None, Parameter(group=TASK_GROUP)] = None,
     power: Annotated[float | None, Parameter(group=TASK_GROUP)] = None,
@@ -155,13 +156,15 @@ def fit(
         Columns of numbers that are really labels.
     order
         COLUMN=LOW,...,HIGH: a column's labels in their order, such as rating bands. Repeat for more.
+    start
+        A YAML or JSON file of rules. Their splits are never pruned, and growth goes on below them.
     task
         By default classification for labels or two values, and otherwise regression, unless another option implies one.
     power
         The Tweedie power, from 1 to 2.
     """
     settings = task_options.settings() | limits.settings() | {"power": power, "positive": guarantee.positive}
-    display.check(output, [data, choosing.holdout])
+    display.check(output, [data, choosing.holdout, start])
     if data == choosing.holdout == "-":
         raise InputError("Standard input can give only one table. Give --holdout a file.")
     if {"surrogates", "learn"} & set(reading.missing):
@@ -173,7 +176,9 @@ def fit(
     from secateur import fitting
     from secateur.data.learn import in_order
     from secateur.tasks.choose import infer_kind, make_task
+    from secateur.tree.document import RuleSet
 
+    rules = None if start is None else RuleSet.read(start)
     predictors = Predictors(features or (), exclude or (), categorical or ())
     purposes = {
         "the target": target,
@@ -215,7 +220,7 @@ def fit(
             held = _load_holdout(
                 reading, choosing.holdout, frame, sampling, [*jobs, *predictors.features, *predictors.categorical]
             )
-        options |= {"select": choosing.plan(guarantee, held), "progress": progress}
+        options |= {"select": choosing.plan(guarantee, held), "progress": progress, "start": rules}
         chosen = make_task(kind, target, settings)
         if distributed:
             result = fit_distributed(data, chosen, scheduler=running.scheduler, bins=running.bins, **options)

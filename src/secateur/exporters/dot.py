@@ -28,9 +28,10 @@ def to_dot(tree: Tree | Fit) -> str:
         '  node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica]',
         "  edge [fontname=Helvetica, fontsize=11]",
     ]
+    names = tree.structure.names
     edges = [""] * tree.n_nodes
     for node, summary in enumerate(node_summaries(tree)):
-        parts = [*([plain(tree.structure.names[node])] if tree.structure.names else []), *summary]
+        parts = [plain(names[node]), *summary] if names and names[node] else list(summary)
         if tree.rules is not None and not tree.is_leaf[node]:
             split = split_at(tree.structure, node)
             question = replace(split.questions[0], missing=split.missing_side)

@@ -122,7 +122,9 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
     fallback = heavier_sides(weights, structure.right, rules.fallback)
     rules = replace(rules, fallback=fallback)
     if structure.given is not None:
-        rules = _with_given_gains(structure, rules, structure.given, outcome.impurity(training.sums))
+        rules = _with_given_gains(
+            structure, rules, structure.given, outcome.split_impurity(training.sums, growth.criterion)
+        )
     structure = replace(structure, rules=rules)
     sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
     training = replace(training, sums=sums)

@@ -17,6 +17,7 @@ from secateur.growth.assemble import make_tree
 from secateur.growth.criterion import make_criterion
 from secateur.growth.settings import Growth
 from secateur.growth.start import given_leaves, leaf_totals, small_leaves
+from secateur.kernels.jit import Floats
 from secateur.measure.checks import check_tree
 from secateur.measure.statistics import measure
 from secateur.measure.tree import MIN_ROWS, Tree
@@ -31,7 +32,7 @@ from secateur.tree.structure import Structure
 
 
 def from_rules(
-    rules: GivenRules | RuleSet,
+    rules: GivenRules,
     task: Task | None = None,
     data: Any = None,
     *,
@@ -113,7 +114,7 @@ def _read_rows(
     others = learn_schema(table, [name for name in asked if name not in learnt], labels, sample.rows)[0]
     learnt |= {column.name: column for column in others}
     schema = tuple((learnt | {name: _extended(column, learnt.get(name)) for name, column in earlier.items()}).values())
-    columns = {}
+    columns: dict[int, Floats] = {}
     for index, column in enumerate(schema):
         if column.name in given.columns:
             columns |= encode(table, schema, [index])

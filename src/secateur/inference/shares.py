@@ -1,7 +1,7 @@
 """How a chance of failure is shared among subtrees, leaves and splits, so that any of them may be chosen afterwards.
 
 Nodes come in any order that starts with the root, whose `parent` is not read. Subtrees come largest first, and
-`first_step` is, for each node, the first subtree in which it has no children.
+`first_step` is, for each node, the first subtree in which it has no children, or one past the last.
 """
 
 import numpy as np
@@ -41,7 +41,9 @@ def leaf_shares(parent: Ints, first_step: Ints, n_leaves: ArrayLike, shares: Arr
     before = np.append(0, each.cumsum())
     gone = np.append(len(each), first_step[parent[1:]])
     # A small share that follows a large one can vanish from the running total, but is at least its first term.
-    return np.where(first_step < gone, np.maximum(before[gone] - before[first_step], each[first_step]), 0.0)
+    return np.where(
+        first_step < gone, np.maximum(before[gone] - before[first_step], np.append(each, 0)[first_step]), 0.0
+    )
 
 
 def split_shares(first_step: Ints, n_leaves: ArrayLike, shares: ArrayLike) -> Floats:

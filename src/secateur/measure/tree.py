@@ -222,7 +222,7 @@ class Tree(Frozen):
         return self.structure.places_in(larger.structure)
 
     def nodes(self) -> pd.DataFrame:
-        """One row a node: node, parent, n, weight, risk, prediction, condition, leaf, and whether it is confirmed."""
+        """One row a node: node, parent, n, weight, risk, prediction, condition, leaf, confirmed and label."""
         return deferred("present.frames").node_table(self)
 
     def leaves(self, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:

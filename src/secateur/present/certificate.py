@@ -13,6 +13,7 @@ from secateur.formatting import (
     significant,
     whole,
 )
+from secateur.present.record import baseline
 from secateur.selection.certificate import Certificate
 
 TREATMENTS = {
@@ -95,11 +96,14 @@ def _gain(found: Certificate) -> list[str]:
         return []
     least = format_round(-ceiling(-found.gain_bound, 3))
     loss = "" if found.capped_share is None else " in that capped loss"
-    return [f"Under the same guarantee, it beats the root (no splits) by at least {least}{loss}."]
+    return [
+        f"Under the same guarantee, it beats {baseline(found.tree, 'the root (no splits)')} by at least {least}{loss}."
+    ]
 
 
 def _cautions(found: Certificate) -> list[str]:
     said = []
+    last = baseline(found.tree, "the root")
     if found.capped_share is not None:
         rows = "observations" if found.treatment == "frequency" else "rows"
         said.append(
@@ -110,12 +114,12 @@ def _cautions(found: Certificate) -> list[str]:
         said.append("The bound on the risk is the loss's own limit, so it says nothing.")
     if found.rows_needed is not None:
         said.append(
-            f"The guarantee is too wide to tell the tree from the root, which it beat by "
+            f"The guarantee is too wide to tell the tree from {last}, which it beat by "
             f"{format_number(found.gain_over_root, 3)}; that would take about {whole(found.rows_needed)} held-out "
             f"{found.units}."
         )
-    elif found.tree.n_leaves > 1 and found.gain_over_root <= 0:
-        said.append(f"On these {found.units} the tree did no better than the root.")
+    elif found.step < len(found.validation_risks) - 1 and found.gain_over_root <= 0:
+        said.append(f"On these {found.units} the tree did no better than {last}.")
     elif found.tree.n_leaves == 1 and found.certified and len(found.targets) == 1 and found.positive is not None:
         said.append("A tree that always gives one answer meets such a target; pair it with a second one.")
     return said

@@ -15,8 +15,17 @@ from secateur.present.leaf_rules import leaf_rules
 COLUMNS = (
     *("node", "rule", "prediction", "class", "fitted_on", "rows", "weight", "exposure", "events", "fitted"),
     *("relativity", "median", "basis", "heldout_rows", "heldout_exposure", "heldout_events", "observed"),
-    *("lower", "upper", "interval", "also_missing"),
+    *("lower", "upper", "interval", "also_missing", "label", "name"),
 )
+
+
+def _identities(tree: Tree) -> dict[str, np.ndarray]:
+    """Each node's label and, if any node has such a thing, its name and whether its split was given."""
+    structure = tree.structure
+    columns = {"label": np.array(structure.labels, object)}
+    if structure.names is not None and tree.rules is not None:
+        columns["name"] = np.array(structure.names, object)
+    return columns if structure.given is None else columns | {"given": structure.given}
 
 
 def node_table(tree: Tree) -> pd.DataFrame:
@@ -33,6 +42,7 @@ def node_table(tree: Tree) -> pd.DataFrame:
             "condition": tree.structure.names if tree.rules is None else [str(x) for x in branches(tree, None)],
             "leaf": tree.is_leaf,
             "confirmed": tree.confirmed,
+            **_identities(tree),
         }
     )
 
@@ -41,6 +51,7 @@ def leaf_table(tree: Tree, confidence: float = 0.95, intervals: str = "simultane
     """One row a leaf, left first. docs/leaves.md explains the columns."""
     table = described_leaves(tree, confidence, intervals)
     table["interval"] = table["method"].where(table["upper"].notna(), "none: " + table["why_none"])
+    table = table.assign(**{name: values[tree.is_leaf] for name, values in _identities(tree).items()})
     return table[[name for name in COLUMNS if name in table]]
 
 

@@ -13,6 +13,7 @@ from secateur.notes import Note
 from secateur.present.certificate import target_phrase
 from secateur.present.claims import splits_sentence
 from secateur.present.frames import described_leaves
+from secateur.present.record import baseline, record
 from secateur.present.summary import candidates
 from secateur.present.view import view_of
 from secateur.present.wording import risk_unit, was_selected
@@ -23,7 +24,7 @@ RULES = {
     "1se": "the smallest within one standard error of the least loss",
     "near": (
         f"the smallest with at most {format_share(NEAR_LOSS, 0)} more than the least loss and at least "
-        f"{format_share(1 - NEAR_GAIN, 0)} of the best gain over the root"
+        f"{format_share(1 - NEAR_GAIN, 0)} of the best gain over {{}}"
     ),
 }
 WEIGHTS = {
@@ -45,12 +46,14 @@ def methods(fit: Fit) -> str:
         said += _repeated(fit)
         said += _growth(tree, fit.growth)
         said += [str(note) for note in fit.remarks if note.kind == "binned"]
+    said += record(tree)
     said += [*(tree.outcome.wording.methods if tree.outcome else ()), *_design(fit)]
     said.append(
         f"Cost-complexity pruning of the {whole(tree.n_leaves)}-leaf tree on {risk_unit(tree)} gave a path of "
         f"{count(len(fit.path), 'subtree')}."
     )
     said += _selection(fit)
+    said += map(str, fit.edits)
     if (assessment := fit.assessment) is not None:
         said.append(f"The finite-sample statement uses {assessment.inequality}.")
         said += [*assessment.sentences(), "These bounds rest on assumptions.", *assessment.assumptions]
@@ -134,23 +137,31 @@ def _selection(fit: Fit) -> list[str]:
     rows = count(chosen.heldout_rows, "held-out row")
     if chosen.method == "cv":
         repeated = f", averaged over {whole(len(chosen.choices))} repeats" if len(chosen.choices) > 1 else ""
-        said = f"{subtree} was chosen as {RULES[chosen.rule]} in {chosen.folds}-fold cross-validation{repeated}."
+        said = f"{subtree} was chosen as {_rule(fit, chosen.rule)} in {chosen.folds}-fold cross-validation{repeated}."
     elif chosen.rule == "preselected":
         said = f"{subtree} was fixed beforehand and then assessed on {rows}."
     else:
         said = f"{subtree} was chosen on {rows}, which took no part in growth, {_holdout_rule(fit, chosen.rule)}."
     if chosen.rule == "near":
-        said += " The root was to be kept unless the first split was confirmed or the best subtree beat it by "
+        if fit.path.maximal.structure.given is None:
+            said += " The root was to be kept unless the first split was confirmed or the best subtree beat it by "
+        else:
+            said += " The given splits were to be kept alone unless a split just below them was confirmed or the best "
+            said += "subtree beat them by "
         said += f"{significant(SIGNAL_ERRORS)} paired standard errors."
     if was_selected(fit):
         return [said]
     return [said, f"The {own} tree reported here was then picked by hand in its place{off}."]
 
 
+def _rule(fit: Fit, rule: str) -> str:
+    return RULES[rule].format(baseline(fit.path.maximal, "the root"))
+
+
 def _holdout_rule(fit: Fit, rule: str) -> str:
     assessment = fit.assessment
     if rule == "near":
-        return f"as {RULES[rule]}{candidates(fit)}"
+        return f"as {_rule(fit, rule)}{candidates(fit)}"
     if rule == "hoeffding":
         return "as the one with the least Hoeffding upper bound on its risk"
     if assessment is None:

@@ -79,7 +79,10 @@ def path_text(path: PruningPath, fit: Fit | None = None, max_rows: int | None = 
         unit = tree.risk[0] or 1
         root_loss = next((loss[-1] for loss in losses if loss[-1] > 0), 1)
         columns = {name: loss / root_loss for name, loss in columns.items()}
-        caption += "; risk and losses are shares of the root's"
+        if tree.structure.given is None:
+            caption += "; risk and losses are shares of the root's"
+        else:
+            caption += "; risk is a share of the root's, and losses of those of the given splits alone"
     lines = [["leaves", "alpha", "cp", "risk", *columns, ""]]
     for previous, step in zip([-1, *steps], steps, strict=False):
         if step > previous + 1:

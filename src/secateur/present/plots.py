@@ -121,8 +121,8 @@ def _steps_around(path: PruningPath, step: int) -> Ints:
     if len(path) <= COST_LINES:
         return np.arange(len(path))
     size, last = int(path.n_leaves[step]), len(path) - 1
-    first = min(path.index(max_leaves=3 * size), max(step - 3, 0))
-    final = min(max(path.index(max_leaves=max(size // 3, 1)), step + 3), last)
+    first = min(path.nearest(3 * size), max(step - 3, 0))
+    final = min(max(path.nearest(size // 3), step + 3), last)
     if final - first < COST_LINES:
         return np.arange(first, final + 1)
     sizes = np.geomspace(path.n_leaves[first], path.n_leaves[final], COST_LINES - 1).round()
@@ -139,7 +139,7 @@ def plot_costs(model: Model, ax: Axes | None = None) -> Axes:
         sc.plot_costs(sc.Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     """
     fit, ax = Fit.of(model), axes_or_new(ax)
-    path, own = fit.path, fit.path.index(max_leaves=fit.tree.n_leaves)
+    path, own = fit.path, fit.path.nearest(fit.tree.n_leaves)
     alphas, risks, steps = path.alphas.astype(np.float64), path.risks.astype(np.float64), _steps_around(path, own)
     final = int(steps[-1])
     end = alphas[final + 1] if final + 1 < len(path) else 1.25 * alphas[final] or 1.0

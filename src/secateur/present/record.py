@@ -5,6 +5,7 @@ from typing import Any
 
 from secateur.errors import option
 from secateur.formatting import count, count_leaves, format_number, listed, shortest
+from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.tree.labels import name_node
 
@@ -34,12 +35,15 @@ def _started(splits: int, stops: tuple[str, ...], exported: bool) -> str:
     return said
 
 
-def _collapsed(label: str, name: str, leaves: int, before: float | None, after: float | None) -> str:
+def _collapsed(label: str, name: str, leaves: int, change: float | None) -> str:
     said = f"The {count_leaves(leaves)} below {name_node(label, name)} were collapsed into one by hand"
-    if before is None or after is None:
+    if change is None:
         return f"{said}, at an unknown cost in held-out loss."
-    change = f"{'+' * (after > before)}{format_number(after - before, 2)}"
-    return f"{said}, which took the held-out loss from {format_number(before)} to {format_number(after)} ({change})."
+    if change == 0:
+        return f"{said}, which left the held-out loss as it was."
+    return (
+        f"{said}, which {'raised' if change > 0 else 'lowered'} the held-out loss by {format_number(abs(change), 3)}."
+    )
 
 
 def _given_split(label: str, condition: Note) -> str:
@@ -64,7 +68,7 @@ RECORD_WORDS: dict[str, Callable[..., str]] = {
     ),
     "start_seen": lambda: (
         "The given splits come from a model that had seen these rows, so held-out losses are optimistic and no part "
-        "of these rows can certify the tree or confirm a split. Certify it on new rows."
+        "of these rows can certify the tree. Certify it on new rows."
     ),
     "only_given": lambda: "The tree has only the given splits: no split below them was found that held up.",
     "small_given_leaves": lambda labels, least: (
@@ -72,3 +76,13 @@ RECORD_WORDS: dict[str, Callable[..., str]] = {
         f"{listed([name_node(label) for label in labels])}. The figures there rest on those few rows, and reveal them."
     ),
 }
+
+
+def record(tree: Tree) -> list[str]:
+    """A tree's record in sentences, or none if it was neither given nor edited."""
+    return [str(note) for note in tree.history]
+
+
+def baseline(tree: Tree, root: str) -> str:
+    """What the last subtree on a tree's path is called: some words for the `root`, unless splits were given."""
+    return root if tree.structure.given is None else "the given splits alone"

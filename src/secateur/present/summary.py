@@ -14,6 +14,7 @@ from secateur.kernels.sums import ROWS
 from secateur.present.certificate import method_note
 from secateur.present.claims import confirmation_facts
 from secateur.present.path_table import path_text
+from secateur.present.record import baseline, record
 from secateur.present.wording import was_selected
 
 RULE_WORDS = {
@@ -60,13 +61,15 @@ def how_chosen(fit: Fit) -> str:
     if among := candidates(fit):
         where += f",{among}; to consider all {count(len(fit.path), 'subtree')}, use {option('budget', 'uniform')}"
     # A root has its own reason, which is not that it is nearly as good.
-    rule = "" if chosen.rule == "near" and fit.tree.n_nodes == 1 else f" {rule}"
+    rule = "" if chosen.rule == "near" and fit.step == len(fit.path) - 1 else f" {rule}"
     return " ".join(map(str, [f"Chosen{rule} {where}.", *chosen.trade_offs, chosen.reason or ""])).strip()
 
 
 def remarks(fit: Fit, with_tree: bool = False) -> list[str]:
-    """The notes made while fitting, why the tree is a bare root, and `with_tree` any remark of the tree's own."""
+    """The notes made while fitting, the record, why the tree is a bare root, and `with_tree` its own remark."""
     said = list(fit.notes)
+    if fit.tree.history:
+        said.append(" ".join(record(fit.tree)))
     if fit.tree.outcome and fit.tree.outcome.wording.remark:
         said.append(fit.tree.outcome.wording.remark)
     if reason := fit.root_reason:
@@ -98,10 +101,10 @@ def headline(fit: Fit) -> str:
     loss, root = float(chosen.heldout_loss[step]), float(chosen.heldout_loss[-1])
     write = format_share if outcome.loss_kind == "errors" else format_number
     said = f"{opening} {where} its {outcome.loss_name if chosen.capped else outcome.wording.loss} is {write(loss)}"
-    if tree.n_nodes == 1 or not 0 < root < math.inf:
+    if step == len(fit.path) - 1 or not 0 < root < math.inf:
         return f"{said}."
     change = f"{format_share(abs(1 - loss / root), 0)} {'less' if loss <= root else 'more'}"
-    return f"{said}, which is {change} than the {write(root)} of no split at all."
+    return f"{said}, which is {change} than the {write(root)} of {baseline(tree, 'no split at all')}."
 
 
 def _wrapped(paragraph: str) -> str:
@@ -152,5 +155,6 @@ def fit_facts(fit: Fit) -> dict[str, Any]:
         "stability": records(fit.stability) if chosen and len(chosen.choices) > 1 else None,
         "certificate": None if fit.assessment is None else fit.assessment.to_dict(),
         "importance": {} if tree.rules is None else fit.importance.to_dict(),
+        "record": [note.to_json() for note in tree.history],
         "notes": remarks(fit, with_tree=True),
     }

@@ -3,7 +3,8 @@
 import numpy as np
 
 from secateur.data.exact import format_exact
-from secateur.formatting import count, count_leaves, format_number, format_share, plain
+from secateur.formatting import count, count_leaves, format_number, format_share, plain, quote
+from secateur.kernels.jit import Ints
 from secateur.kernels.layout import LEFT
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.tree import Tree
@@ -56,6 +57,22 @@ def _details(tree: Tree, node: int) -> list[str]:
     return [*lines, f"anything else goes to the {'first' if split.fallback == LEFT else 'second'} branch"]
 
 
+def _tags(tree: Tree, numbers: Ints | None) -> list[str]:
+    """For each node, its name and whether its split was given; with `numbers`, its number and label too."""
+    structure = tree.structure
+    if tree.rules is None:
+        return [""] * tree.n_nodes
+    tags = []
+    for node in range(tree.n_nodes):
+        parts = [] if numbers is None else [f"node {numbers[node]}", structure.labels[node]]
+        if structure.names and structure.names[node]:
+            parts.append(quote(structure.names[node]))
+        if structure.given is not None and structure.given[node]:
+            parts.append("split given")
+        tags.append(f"  [{', '.join(parts)}]" if parts else "")
+    return tags
+
+
 def tree_text(tree: Tree, max_nodes: int | None, details: bool) -> str:
     """One line a node, with leaves starred and tested splits marked."""
     shown = fold(tree, np.inf if max_nodes is None else max_nodes, counting_inner=True)
@@ -64,6 +81,7 @@ def tree_text(tree: Tree, max_nodes: int | None, details: bool) -> str:
     last_child = {parent: node for node, parent in enumerate(shown.parent.tolist())}
     margins = [""] * shown.n_nodes
     marks = split_marks(shown)
+    tags = _tags(shown, shown.places_in(tree) if details else None)
     lines = []
     for node, (parent, (value, facts)) in enumerate(zip(shown.parent.tolist(), node_summaries(shown), strict=True)):
         branch, indent = ("└─ ", "   ") if last_child[parent] == node else ("├─ ", "│  ")
@@ -71,7 +89,7 @@ def tree_text(tree: Tree, max_nodes: int | None, details: bool) -> str:
         summary = f"{value}  ({facts})" if facts else value
         ending = "" if not shown.is_leaf[node] else " *" if below[node] == 1 else f" ... {count_leaves(below[node])}"
         ending += f" {marks[node]}" if marks[node] else ""
-        lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}")
+        lines.append(f"{margins[parent] + branch if node else ''}{titles[node]}: {summary}{ending}{tags[node]}")
         if details and tree.rules is not None and not shown.is_leaf[node]:
             lines += [f"{margins[node]}│    {line}" for line in _details(shown, node)]
     return "\n".join([*lines, *filter(None, (splits_key(shown), tree.remark))])

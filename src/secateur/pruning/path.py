@@ -135,6 +135,10 @@ class PruningPath(Frozen):
             value, breakpoints = float(value) * (1 + slack), breakpoints.astype(np.float64)
         return int(np.searchsorted(breakpoints, value, side="right")) - 1
 
+    def nearest(self, leaves: int) -> int:
+        """The place of the largest subtree with at most so many leaves, or else of the smallest."""
+        return self.index(max_leaves=max(leaves, int(self.n_leaves[-1])))
+
     def at(self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None) -> Tree:
         """The subtree for one `alpha` or `cp`, or the largest with at most `max_leaves` leaves. Nothing is refitted."""
         return self[self.index(alpha=alpha, cp=cp, max_leaves=max_leaves)]

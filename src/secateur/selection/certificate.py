@@ -23,6 +23,7 @@ class Certificate(Frozen):
     `regret_bound`; it is under the root's by at least `gain_bound`, which may be negative; and any false-negative or
     false-positive bound holds. Risks are mean losses. If `targets` were set
     and no subtree met them, `certified` is false and `tree` is the one that came closest.
+    Where growth started from given splits, those splits alone take the root's place.
     """
 
     tree: Tree

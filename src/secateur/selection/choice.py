@@ -1,10 +1,14 @@
-"""The rules that choose a subtree from the held-out losses of a whole path."""
+"""The rules that choose a subtree from the held-out losses of a whole path.
+
+The root stands for the last subtree. Where splits were given, that is those splits alone.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.selection.losses import PathLosses
 
@@ -36,6 +40,12 @@ class Curve(NamedTuple):
         if rule == "near" and not confirmed:
             paired_error = losses.sums(against=len(loss) - 1).mean_and_error()[1]
         return Curve(loss, error, paired_error, sums.rows)
+
+
+def signal_confirmed(tree: Tree) -> bool:
+    """Whether a first split of the data's own is confirmed: the root's, or one just below the given splits."""
+    given = tree.structure.given
+    return bool(tree.confirmed[0] if given is None else tree.confirmed[tree.structure.kept_by(given) & ~given].any())
 
 
 def smallest_within(losses: Floats, allowance: float = 0.0) -> int:

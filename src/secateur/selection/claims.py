@@ -133,11 +133,16 @@ def _log_box_shares(tree: Tree, divided: DividedRows, growth: Growth) -> Floats:
     used, place = np.unique(rules.column[primary], return_inverse=True)
     distinct, missing = divided.count_values(used.tolist())
     by_level = np.array([tree.schema[index].kind in ("category", "boolean") for index in used], bool)
+    given = np.zeros(len(rules.node), bool) if tree.structure.given is None else tree.structure.given[rules.node]
+    # A given threshold need not lie between bins, so it may part any two rows.
+    anywhere = np.isin(used, rules.column[given & primary]) & ~by_level
+    distinct = np.where(anywhere, tree.require_sums()[1][0, ROWS], distinct)
     by_column = shares.log_cut_counts(distinct, missing, by_level)
     if growth.missing == "surrogates":
         by_column[missing] = np.inf
     log_cuts = np.zeros(tree.n_nodes)
     log_cuts[rules.node[primary]] = by_column[place]
+    log_cuts[rules.node[given & ~primary]] = np.inf  # surrogates that came with the rules
     return shares.log_box_shares(tree.parent, log_cuts, max(len(tree.schema), 1))
 
 

@@ -9,7 +9,7 @@ from secateur.kernels.sums import WEIGHT
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import TIED, PruningPath
-from secateur.selection.choice import Curve, choose, trade_offs
+from secateur.selection.choice import Curve, choose, signal_confirmed, trade_offs
 from secateur.selection.losses import PathLosses
 from secateur.selection.settings import Selection
 
@@ -33,7 +33,7 @@ def cross_validate(
     curves = []
     most_folds = 0
     for losses, folds in repeats:
-        curves.append(Curve.of(losses, rule, confirmed=bool(path.maximal.confirmed[0])))
+        curves.append(Curve.of(losses, rule, confirmed=signal_confirmed(path.maximal)))
         most_folds = max(most_folds, folds)
     loss, error, paired_error = np.mean([curve[:3] for curve in curves], axis=0)
     step = choose(Curve(loss, error, paired_error, curves[0].rows), rule)

@@ -34,15 +34,18 @@ def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flag
     hidden = (rows > 0) & (rows < tree.min_rows)
     is_open = _open_later_splits(path, hidden, in_chosen)
     # Pools stop short of the small subtrees' nodes, so that their losses can be shown. The root ends them all.
-    small = path.index(max_leaves=SMALL_SUBTREE)
+    small = path.nearest(SMALL_SUBTREE)
     anchors = np.append(True, (path.first_step[tree.parent[1:]] > small) & (small > chosen))
+    # Given splits make the last subtree more than the root, and its loss is always kept too.
+    given = tree.structure.given
+    stated = [in_chosen] if given is None else [given, in_chosen & ~given, in_chosen]
     while True:
         changes = _Changes(tree, *_cells(tree, rows, in_chosen, is_open, hidden, anchors))
         short = changes.kept & changes.has_cell & (changes.cells < tree.min_rows) & (rows >= tree.min_rows)
         if short.any():
             hidden |= _nearest_partner(tree, rows, in_chosen, changes, int(np.flatnonzero(short)[-1]))
             continue
-        safe = changes.are_safe(np.flatnonzero(in_chosen & changes.has_cell).tolist())
+        safe = all(changes.are_safe(np.flatnonzero(splits & changes.has_cell).tolist()) for splits in stated)
         if safe or not changes.kept[1:].any():
             break
         hidden |= _cheapest_cover(path, in_chosen, changes)

@@ -13,7 +13,7 @@ from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.assess import Assessment
 from secateur.selection.certificate import Certificate
-from secateur.selection.choice import Curve, choose, trade_offs
+from secateur.selection.choice import Curve, choose, signal_confirmed, trade_offs
 from secateur.selection.claims import with_heldout_claims
 from secateur.selection.disclosure import disclosable
 from secateur.selection.losses import PathLosses
@@ -49,7 +49,7 @@ def hold_out(
         step = assessment.step
         losses, errors = assessment.measured.risks, assessment.measured.errors
     else:
-        curve = Curve.of(_uncapped_losses(path, held, assessment), rule, confirmed=bool(path.maximal.confirmed[0]))
+        curve = Curve.of(_uncapped_losses(path, held, assessment), rule, confirmed=signal_confirmed(path.maximal))
         allowed = None if assessment is None else np.isfinite(assessment.bounds.risk_bounds)
         step = choose(curve, rule, allowed) if step is None else step
         losses, errors = curve.loss, curve.error

@@ -308,6 +308,10 @@ class Outcome(ABC):
         """What splits reduce, by default."""
         return self.risk(sums)
 
+    def split_impurity(self, sums: Floats, criterion: str | None) -> Floats:
+        """What splits reduce under a `Growth.criterion`."""
+        return self.impurity(sums)
+
     @abstractmethod
     def rescored(self, task: Task, sums: Floats) -> "Outcome":
         """The outcome that another task has on the rows behind these sums, where the sums can tell."""
@@ -337,6 +341,10 @@ class Outcome(ABC):
     def training_loss(self, sums: Floats) -> Floats:
         """Each node's total of the held-out kind of loss, on the rows that made it. NaN if the sums cannot tell."""
         return self.risk(sums)
+
+    def loss_change(self, sums: Floats, seen: Floats, leaves: Ints, node: int) -> float:
+        """How much more the rows `seen` at some `leaves` lose under one node's prediction. NaN if sums cannot tell."""
+        return np.nan
 
     def require_scorable(self) -> None:
         """Refuse to score new rows if a constant is lacking."""

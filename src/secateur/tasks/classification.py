@@ -374,6 +374,12 @@ class ClassOutcome(Outcome, Frozen):
             return self.training_loss(sums)
         if self.pruned_on == "gini":
             return self.impurity(sums)
+        return self._entropy(sums)
+
+    def split_impurity(self, sums: Floats, criterion: str | None) -> Floats:
+        return self._entropy(sums) if criterion == "entropy" else self.impurity(sums)
+
+    def _entropy(self, sums: Floats) -> Floats:
         shares = self._shares(sums)
         entropy: Floats = (self._by_class(sums) * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=1)
         return entropy
@@ -387,6 +393,14 @@ class ClassOutcome(Outcome, Frozen):
             predictions = np.arange(len(sums))
         losses, ones = np.ascontiguousarray(losses * self.factors[:, None]), np.ones(len(leaves))
         return Scored(leaves, response.values, ones, ones, losses, 0.0, np.inf), predictions.astype(np.float64)
+
+    def loss_change(self, sums: Floats, seen: Floats, leaves: Ints, node: int) -> float:
+        if self.priors is not None:
+            return np.nan  # each class would have to be scaled by its share of all the held-out rows
+        nowhere = np.empty(0, np.int32)
+        scored, predictions = self.scoring(nowhere, sums, nowhere, Response(np.empty(0), np.empty(0)))
+        losses = scored.costs.T[predictions.astype(np.intp)]
+        return float((seen[:, FIRST_CLASS:] * (losses[node] - losses[leaves])).sum())
 
     @property
     def loss_bound(self) -> float:

@@ -12,8 +12,9 @@ from secateur.data.frozen import Frozen
 from secateur.data.saved import Saved, require
 from secateur.data.table import Table
 from secateur.errors import InputError, option
+from secateur.kernels.deviance import deviance
 from secateur.kernels.heldout import Scored
-from secateur.kernels.jit import Floats, Ints, read_only
+from secateur.kernels.jit import Floats, Ints, interpreted, read_only
 from secateur.kernels.sums import DEVIANCE, MASS, MEAN, WEIGHT, deviances, merge_means, tally_means
 from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response, SplitTarget, Task, too_little
 from secateur.tasks.intervals import freedom, t_interval
@@ -143,6 +144,15 @@ class MeanOutcome(Outcome, Frozen):
         values, exposure, ones = self.split_target(response).values, self.exposure(response), np.ones(len(leaves))
         factors, cap = ones if exposure is None else exposure, np.inf if self.cap is None else self.cap
         return Scored(leaves, values, factors, ones, np.empty((0, 0)), self.power, cap), self._fitted(sums)
+
+    def loss_change(self, sums: Floats, seen: Floats, leaves: Ints, node: int) -> float:
+        # A deviance is that about the rows' own mean, which no prediction changes, plus that of their mean.
+        fitted = self._fitted(sums)
+        unit_loss = np.vectorize(interpreted(deviance), otypes=[float])
+        means = seen[:, MEAN]
+        with np.errstate(invalid="ignore"):
+            rises = unit_loss(means, fitted[node], self.power) - unit_loss(means, fitted[leaves], self.power)
+            return float(seen[:, MASS] @ rises)
 
     @property
     def loss_bound(self) -> float | None:

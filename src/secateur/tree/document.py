@@ -27,7 +27,6 @@ from secateur.tree.reading import TESTS, ListedNode, list_nodes, read_structure
 from secateur.tree.structure import Structure
 from secateur.tree.writing import Node, write_split
 
-GivenRules = Mapping[str, Any] | str | os.PathLike[str]
 BESIDE_THE_TREE = ("task", "monotone", "origin")
 MOST_HASHES = 20_000  # of groups, or of row ids; more would swamp the file
 MAX_ORIGIN_BYTES = 100 << 20
@@ -94,7 +93,7 @@ class RuleSet:
     origin: Origin | None = None
 
     @staticmethod
-    def read(rules: "GivenRules | RuleSet") -> "RuleSet":
+    def read(rules: "GivenRules") -> "RuleSet":
         """Rules from plain dicts, or from a YAML or JSON file."""
         if isinstance(rules, RuleSet):
             return rules
@@ -151,6 +150,9 @@ class RuleSet:
                     yield Note("split_rerouted", label=label, after=_condition(new))
 
 
+GivenRules = Mapping[str, Any] | str | os.PathLike[str] | RuleSet
+
+
 def given_splits(structure: Structure) -> Iterator[Note]:
     """Each split, for the record of a tree that starts from them."""
     for label, split in splits_by_label(structure).items():
@@ -159,7 +161,8 @@ def given_splits(structure: Structure) -> Iterator[Note]:
 
 def splits_by_label(structure: Structure) -> dict[str, Node]:
     """Each split as plain values."""
-    return {structure.labels[node]: write_split(structure, node) for node in np.flatnonzero(~structure.is_leaf)}
+    inner = np.flatnonzero(~structure.is_leaf).tolist()
+    return {structure.labels[node]: write_split(structure, node) for node in inner}
 
 
 def _condition(split: Node) -> Note:
