@@ -43,7 +43,8 @@ def certify(
     """Certify a tree on a frame of new rows.
 
     A `Tree`, or a `Fit`'s tree, is certified as it stands, and any targets are tested on it alone. From a path, such
-    as `fit.path` or `pruning_path(tree)`, a subtree is chosen as by `Holdout`, whose options this takes.
+    as `fit.path` or `pruning_path(tree)`, a subtree is chosen as by `Holdout`, whose options this takes. Targets on
+    error rates may then choose a cut too; a tree as it stands keeps the cut that it has.
 
     Groups, weights and row ids are read from the columns used in fitting, unless `groups`, `weights`,
     `weight_kind`, `weight_cap` or `row_id` say otherwise. An unbounded loss needs `bounds` or a `loss_cap`, here or in
@@ -96,7 +97,8 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     path = replace(path, maximal=replace(path.maximal, provenance=_with_units(maximal.provenance, held.design)))
     fixed = replace(fit.tree, provenance=_with_units(used, held.design)) if stands else None
     choice = hold_out(path, held, request, True, fixed, Note("as_it_stands") if stands else None)
-    return Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
+    result = Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
+    return result if fit.tree.grading is None else replace(result, tree=replace(result.tree, grading=fit.tree.grading))
 
 
 def _capped_and_held(path: PruningPath, sample: Sample, notes: tuple[Note, ...]) -> tuple[PruningPath, HeldRows]:
@@ -202,7 +204,7 @@ def _path_through(fit: Fit) -> PruningPath:
     if own.n_leaves[0] == tree.n_leaves:
         return own
     # Its splits that gain nothing are gone from the first subtree, so it goes in front, at the same alpha.
-    return PruningPath(tree, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas))
+    return PruningPath(own.maximal, own.first_step + ~tree.is_leaf, np.append(0.0, own.alphas))
 
 
 def _redeclare(tree: Tree, declared: dict[str, Any]) -> Tree:

@@ -97,7 +97,7 @@ class Fit:
     @property
     def own_path(self) -> PruningPath:
         """The subtrees that keep every edit: `path`, unless the tree was edited."""
-        return PruningPath.of(replace(self.tree, provenance=self.rows_seen)) if self.edits else self.path
+        return PruningPath.of(self._with_tree(self.tree.pruned(~self.tree.is_leaf)).tree) if self.edits else self.path
 
     @property
     def importance(self) -> pd.Series:
@@ -139,8 +139,8 @@ class Fit:
     ) -> "Fit":
         """The same fit with another subtree, as in `path.at`, or the best with exactly `leaves` leaves.
 
-        The certificate is for one tree, so it is dropped unless that is the one asked for. An edited tree is pruned
-        along its own path, so that what was collapsed stays so.
+        The certificate is for one tree, so it and any cut are dropped unless that is the one asked for.
+        An edited tree is pruned along its own path, so that what was collapsed stays so.
         """
         if leaves is not None and (alpha, cp, max_leaves) != (None, None, None):
             raise InputError("Give exactly one of alpha, cp, max_leaves and leaves.")
@@ -156,6 +156,12 @@ class Fit:
         )
         if np.array_equal(tree.parent, self.tree.parent):
             return self
+        return self._with_tree(tree)
+
+    def _with_tree(self, tree: Tree) -> "Fit":
+        """The same fit with a subtree that was picked by hand, and without what held only for the last one."""
+        if self.tree.cut is not None:
+            tree = replace(tree.with_cut(None), note=Note("cut_dropped", also=tree.note))
         return replace(self, tree=replace(tree, provenance=self.rows_seen), assessment=None)
 
     def collapse(self, node: int | str) -> "Fit":
@@ -173,14 +179,17 @@ class Fit:
         end = number + 1 + int(np.append(tree.depths[number + 1 :] <= tree.depths[number], True).argmax())
         inner = ~tree.is_leaf
         inner[number:end] = False
-        edited = replace(self, tree=replace(tree.pruned(inner), provenance=self.rows_seen), assessment=None)
-        change = change_on_path(self.selection, self.step, edited.step)
+        edited = self._with_tree(tree.pruned(inner))
+        change = None  # a cut goes with the edit, so the two trees are not scored alike
+        if tree.cut is None:
+            change = change_on_path(self.selection, self.step, edited.step)
+            change = change_from_sums(tree, slice(number, end)) if change is None else change
         edit = Note(
             "collapsed",
             label=tree.structure.labels[number],
             name=tree.structure.names[number] if tree.structure.names else "",
             leaves=tree.n_leaves - edited.tree.n_leaves + 1,
-            change=change_from_sums(tree, slice(number, end)) if change is None else change,
+            change=change,
         )
         return replace(edited, tree=replace(edited.tree, history=(*tree.history, edit)))
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "fit": "Grow a tree, compute its exact pruning path, and choose a subtree.",
     "show": "Print a saved model: its tree, pruning table and guarantee.",
     "prune": "Take another subtree from a saved model's path, or collapse a node.",
+    "grades": "Pool a saved model's leaves into ranked grades.",
     "predict": "Add predictions to a table.",
     "certify": "Certify a saved or imported tree on new rows.",
     "explain": "Show the working of a tree's pruning path, step by step.",
@@ -33,7 +34,7 @@ COMMANDS = {
 # A command is the function of its own name in the module of its own name, unless that is a keyword.
 KEYWORD_COMMANDS = {"import": "importing:import_tree"}
 
-PLAIN_BRANCHES = str.maketrans("├└│─", "|`|-")
+PLAIN_BRANCHES = str.maketrans("├└│─✓“”’", '|`|-+""\'')
 
 FAILED = 1
 USAGE = 2

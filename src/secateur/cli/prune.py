@@ -52,5 +52,7 @@ def prune(
     for node in sorted({find_node(fit.tree.structure, wanted) for wanted in collapse}, reverse=True):
         pruned = pruned.collapse(node)
     display.finish(pruned, output)
+    if fit.tree.grading is not None and pruned.tree.grading is None:
+        say(["The grades were for another tree, and are dropped. Run `secateur grades` again."])
     if fit.certificate is not None and pruned.certificate is None:
         say(["The certificate was for another tree, and is dropped. Run `secateur certify` on new rows."])

@@ -15,14 +15,15 @@ from secateur.data.provenance import Provenance
 from secateur.data.schema import Label, Schema, positional_names
 from secateur.data.table import Table
 from secateur.deferred import deferred
-from secateur.errors import InputError
+from secateur.errors import InputError, either
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY, SURROGATE
 from secateur.kernels.prune import Numbers
 from secateur.measure.claims import Claims
+from secateur.measure.grading import Grading
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
-from secateur.tasks.base import Outcome
+from secateur.tasks.base import Cut, Outcome
 from secateur.tasks.lifetables import Lifetables
 from secateur.tree.rules import Routing, Rules
 from secateur.tree.structure import Structure
@@ -64,6 +65,7 @@ class Tree(Frozen):
     note: Note | None = None  # printed with the tree
     claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
     history: tuple[Note, ...] = ()  # which splits were given, and what was edited
+    grading: Grading | None = None  # see scoring/grades.py
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()
@@ -75,6 +77,12 @@ class Tree(Frozen):
     depths = _OfStructure[Ints]()
     routing = _OfStructure[Routing]()
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Here, so that no way of making one tree from another can leave it with the other's grades.
+        if self.grading is not None and not self.grading.suits(self.outcome, self.sums):
+            object.__setattr__(self, "grading", None)
+
     @staticmethod
     def from_dict(root: Mapping[str, Any], **options: Any) -> "Tree":
         """A tree typed by hand, with exact arithmetic. See `secateur.calculators.typed.tree_from_dict`."""
@@ -83,8 +91,22 @@ class Tree(Frozen):
 
     @property
     def remark(self) -> str:
-        """Any note on the tree, such as that it is off the path, in words."""
-        return str(self.note or "")
+        """Any note on the tree, such as that it is off the path, and any cut, in words."""
+        return " ".join(str(note) for note in (self.note, self.cut_note) if note)
+
+    @property
+    def cut(self) -> Cut | None:
+        """The cut on the leaves' probabilities that was chosen for this very tree. Its subtrees do not have it."""
+        return None if self.outcome is None else self.outcome.cut
+
+    @property
+    def cut_note(self) -> Note | None:
+        """How the tree predicts, if it has a cut."""
+        return self.cut and Note("cut", label=self.classes[self.cut.positive], threshold=self.cut.threshold)
+
+    def with_cut(self, cut: Cut | None) -> "Tree":
+        """The tree that predicts by another cut, or by least expected cost."""
+        return self if cut == self.cut else replace(self, outcome=self.require_sums()[0].with_cut(cut))
 
     @property
     def sums(self) -> Floats | None:
@@ -110,6 +132,13 @@ class Tree(Frozen):
         if self.outcome is None or self.sums is None:
             raise InputError("This tree has risks but no predictions. Use a fitted or imported tree.")
         return self.outcome, self.sums
+
+    def require_grading(self) -> Grading:
+        """The grades, which a tree has only once it is given them, and loses when it is pruned or edited."""
+        if self.grading is None:
+            remedy = either("sc.grades(model, 5).model", "`secateur grades MODEL 5 -o graded.json`")
+            raise InputError(f"This model has no grades. Make one that has, with {remedy}.")
+        return self.grading
 
     def require_lifetables(self) -> Lifetables:
         """The leaves' times and events, which only a survival tree has."""
@@ -204,6 +233,8 @@ class Tree(Frozen):
     def pruned(self, inner: Flags) -> "Tree":
         """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one."""
         structure = self.structure.pruned(inner)
+        if self.cut is not None and structure.n_nodes < self.n_nodes:
+            return self.with_cut(None).pruned(inner)
         kept = self.structure.kept_by(np.asarray(inner))
         training, heldout = (x and x.of_nodes(kept) for x in (self.training, self.heldout))
         claims = self.claims and self.claims.of_nodes(kept, structure.is_leaf)

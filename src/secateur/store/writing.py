@@ -14,6 +14,7 @@ from secateur.kernels.jit import Flags, Ints
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
+from secateur.store.grading import write_grading
 from secateur.tasks.registry import write_outcome
 
 
@@ -80,6 +81,8 @@ def write_fit(fit: Fit) -> Saved:
             "inner": fit.tree.places_in(tree)[~fit.tree.is_leaf],
             "remark": fit.tree.note,
             "edits": fit.edits,
+            "cut": fit.tree.cut,
+            "grades": write_grading(fit.tree),
             "provenance": None if fit.tree.provenance is tree.provenance else write_provenance(fit.tree.provenance),
         },
         "selection": _fields(fit.selection),

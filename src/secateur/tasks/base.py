@@ -21,6 +21,7 @@ from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.tasks.evidence import Evidence
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.lifetables import Lifetables
+from secateur.tasks.scale import Scale
 
 LossCap = float | Literal["auto"] | None
 # Errors are 0 or 1; costs take a few values that the class and the decision fix; any other loss is merely bounded.
@@ -63,6 +64,13 @@ class ErrorRates(NamedTuple):
     decisions: Ints
     positive: int
     priors: Floats | None
+
+
+class Cut(NamedTuple):
+    """A node predicts the class at place `positive` if, and only if, its probability is at least `threshold`."""
+
+    positive: int
+    threshold: float
 
 
 class Confusion(NamedTuple):
@@ -157,8 +165,11 @@ class Task(ABC):
         """Whether the population is declared to differ from the sample in its mix of classes."""
         return False
 
-    def for_targets(self) -> Self:
-        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows."""
+    def for_targets(self, moves_cut: bool) -> Self:
+        """The task to fit when a limit is set on its loss, whose meaning must then not depend on the rows.
+
+        `moves_cut` says that the limits may be met by moving the cut on the leaves' probabilities.
+        """
         return self
 
     def amended(self, target: str | None = None, **settings: Any) -> Self:
@@ -206,9 +217,14 @@ class Outcome(ABC):
         def cap(self) -> float | None:
             """The most that one held-out row's loss counts for, if the loss is cut off."""
 
+        @property
+        def cut(self) -> Cut | None:
+            """The cut on a probability that decides its labels, if the least expected cost does not."""
+
     else:  # plain values, so that a subclass may have fields of these names
         classes = ()
         cap = None
+        cut = None
 
     @property
     def positive(self) -> int | None:
@@ -296,6 +312,14 @@ class Outcome(ABC):
         """Each node's probability of each class."""
         raise InputError("Only a classification tree has probabilities. Use its prediction.")
 
+    def scale(self, sums: Floats, positive: int | None = None) -> Scale:
+        """The figure that ranks nodes, for grades and reasons. `positive` is the place of a class."""
+        raise InputError(f"The leaves of a {self.task.kind} tree cannot be ranked. Use its predictions.")
+
+    def observed(self, sums: Floats, positive: int | None) -> tuple[Floats, Floats]:
+        """For any rows, each node's mass and its total of what `scale` is a mean of. The root comes first."""
+        raise NotImplementedError
+
     def place_of(self, label: Label, purpose: str) -> int:
         """A label's place among the classes."""
         raise InputError(f"{purpose} name the class {label!r}, but the tree has no classes. Leave it out.")
@@ -371,6 +395,15 @@ class Outcome(ABC):
     def error_rates(self, sums: Floats, positive: Label | None) -> ErrorRates:
         """What false negatives and false positives are, for a task that has them."""
         raise NotImplementedError
+
+    @property
+    def allows_cut(self) -> bool:
+        """Whether targets on error rates may give it a `cut`."""
+        return False
+
+    def with_cut(self, cut: Cut | None) -> Self:
+        """The outcome with another cut, for a task that has error rates."""
+        return replace(self, cut=cut)  # type: ignore[type-var]
 
     def with_cap(self, cap: float) -> Self:
         """The outcome with a derived cap, for a task that derives one."""
