@@ -52,7 +52,7 @@ def test_starting_from_a_trees_own_top_gives_that_tree(kind):
     again = grow(frame, task, start=sc.to_rules(tree.pruned(~tree.is_leaf & (tree.depths < 2))), **options)
     assert np.array_equal(again.apply(frame), tree.apply(frame))
     np.testing.assert_allclose(again.risk, tree.risk, atol=1e-9)
-    if kind in ("binary", "entropy", "classes", "class entropy", "costs", "regression"):
+    if kind in ("binary", "entropy", "classes", "class entropy", "regression"):  # others are grown on another scale
         np.testing.assert_allclose(again.importance, tree.importance)
 
 

@@ -15,6 +15,7 @@ from secateur.files.atomic import write_atomically
 from secateur.fitted import Fit
 from secateur.formatting import plain
 from secateur.measure.tree import Tree
+from secateur.notes import Note
 from secateur.present.conditions import branches
 from secateur.present.summary import title
 from secateur.present.text import node_summaries
@@ -69,12 +70,18 @@ def _heading(fit: Fit) -> Node:
     return heading
 
 
+def _not_written(tree: Tree) -> list[Note]:
+    """A note on a cut, which was chosen for leaves' probabilities that an import measures afresh."""
+    return [] if tree.cut is None else [Note("cut_not_written")]
+
+
 def _origin(fit: Fit) -> str:
     tree = fit.tree
     seen = fit.rows_seen
     needed = sorted({*tree.routing.columns, *telling_columns(tree, seen)})
     columns = (*(tree.schema[index] for index in needed), *tree.responses)
-    return Origin(columns, seen, splits_by_label(tree.structure), tree.history).packed()
+    history = (*tree.history, *_not_written(tree))
+    return Origin(columns, seen, splits_by_label(tree.structure), history).packed()
 
 
 def rules_yaml(fit: Fit) -> str:
@@ -85,6 +92,7 @@ def rules_yaml(fit: Fit) -> str:
     lines = [
         f"# {title(fit)}.",
         "# A row goes left where the condition holds. {} is a leaf. Comments are not read back.",
+        *(f"# {note}" for note in _not_written(tree)),
         *(f"{key}: {_flow(value)}" for key, value in _heading(fit).items()),
         "",
     ]

@@ -121,12 +121,10 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
         weights = outcome.masses(training.sums)  # a row may be a whole tariff cell
     fallback = heavier_sides(weights, structure.right, rules.fallback)
     rules = replace(rules, fallback=fallback)
-    if structure.given is not None:
-        rules = _with_given_gains(
-            structure, rules, structure.given, outcome.split_impurity(training.sums, growth.criterion)
-        )
-    structure = replace(structure, rules=rules)
     sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
+    if structure.given is not None:
+        rules = _with_given_gains(structure, rules, structure.given, outcome.split_impurity(sums, growth.criterion))
+    structure = replace(structure, rules=rules)
     training = replace(training, sums=sums)
     min_rows = growth.leaf_rows(int(sums[0, ROWS]))
     return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=min_rows)

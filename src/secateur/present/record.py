@@ -66,6 +66,9 @@ RECORD_WORDS: dict[str, Callable[..., str]] = {
         f"The rules kept only {kept:,} of the identifiers that the exported model had seen, so a few of its rows "
         "among new ones may not be noticed."
     ),
+    "cut_not_written": lambda: (
+        "The exported model's probability cut is no part of its rules, so labels are those of least expected cost."
+    ),
     "start_seen": lambda: (
         "The given splits come from a model that had seen these rows, so held-out losses are optimistic and no part "
         "of these rows can certify the tree. Certify it on new rows."

@@ -67,7 +67,7 @@ class PruningPath(Frozen):
         collapse(tree.parent, gain, removed, alpha, np.full((3, n), -1, np.int32))
         splits = np.flatnonzero(inner & (alpha > 0))
         splits = splits[alpha[splits].argsort()]
-        rising, fresh = np.concatenate([alpha[:1] * 0, alpha[splits]]), np.ones(len(splits) + 1, bool)
+        rising, fresh = np.concatenate([alpha[-1:] * 0, alpha[splits]]), np.ones(len(splits) + 1, bool)
         fresh[1:] = rising[1:] > (rising[:-1] * (1 + TIED) if rounded else rising[:-1])
         first_step = np.zeros(n, np.int64)
         first_step[splits] = fresh[1:].cumsum()
