@@ -1,6 +1,5 @@
 import sqlite3
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
+from secateur.cli.app import main
 from tests.docs.test_pages import ROOT, blocks
 from tests.naive.losses import row_losses
 from tests.problems import FEATURES, problem
@@ -40,6 +40,7 @@ def test_a_node_is_found_by_number_label_or_name(fit, loans):
             fit.collapse(wrong)
 
 
+@pytest.mark.slow
 def test_an_edit_outlasts_pruning_saving_and_certifying(fit, loans, tmp_path):
     edited = fit.collapse("R")
     for model in (edited, edited.prune(max_leaves=4), sc.certified_fit(edited, loans[6000:])):
@@ -95,10 +96,12 @@ def test_rows_that_chose_the_start_are_not_held_out(fit, loans):
 def test_the_tutorials_sql_equals_predict(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     steps = [text for _, text in blocks(ROOT / "docs/tutorials/policy.md")][:4]
-    lines = [line for line in "".join(steps).splitlines() if "fitted.json new" not in line and "methods" not in line]
-    subprocess.run(["bash", "-ec", "\n".join(lines)], check=True, capture_output=True)
+    for line in "".join(steps).splitlines():
+        if line.startswith("secateur"):
+            assert main(line.split()[1:]) == 0
+        else:
+            subprocess.run(["bash", "-ec", line], check=True)
     history = sc.load("certified.json").tree.history
     assert [note.facts["after"].facts["value"] for note in history if note.kind == "split_changed"] == [0.45, 30000]
     database = sqlite3.connect(":memory:")

@@ -85,7 +85,7 @@ def test_a_held_out_fit_is_compared_with_the_given_splits(kind, tmp_path):
     task = task.amended(loss_cap="auto") if kind == "poisson" else task
     fit = sc.fit(frame, task, FEATURES, select=sc.Holdout(new, rule="near"), start=START)
     if kind == "binary":
-        losses = loss_matrix(fit.path, new)
+        losses = loss_matrix(fit.path, new).T
         assert fit.certificate.gain_over_root == pytest.approx(losses[-1].mean() - losses[fit.step].mean())
     page = sc.report(fit)
     text = " ".join(str(fit).split())
