@@ -64,6 +64,7 @@ def check_tree(tree: Tree) -> None:
     if given is not None:
         require(not given[tree.is_leaf].any() and given[parent[1:]][given[1:]].all(), "its given splits do not fit")
     require(stopped is None or tree.is_leaf[stopped].all(), "it has a split where growth was stopped")
+    require(isinstance(tree.structure.risk_name, str | None), "the name of its risk is not text")
     widths = np.ones(n) if tree.structure.widths is None else tree.structure.widths
     require(widths.shape == (n,) and (widths >= 1).all() and widths[0] == 1, "its counts of leaves do not fit")
     require(tree.is_leaf | (widths == 1), "its counts of leaves do not fit")

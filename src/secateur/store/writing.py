@@ -65,6 +65,7 @@ def write_fit(fit: Fit) -> Saved:
             "given": _marked(tree.structure.given),
             "stopped": _marked(tree.structure.stopped),
             "history": tree.history,
+            "risk_name": tree.structure.risk_name,
             "risk": tree.risk,
             "exact": tree.risk.dtype == object,
             "outcome": tree.outcome and write_outcome(tree.outcome),

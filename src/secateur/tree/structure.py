@@ -25,6 +25,7 @@ class Structure(Frozen):
     source: Ints | None = None  # if it was pruned from another tree, each node's number there
     given: Flags | None = None  # the splits that growth started from, which pruning may not remove; None if none
     stopped: Flags | None = None  # the leaves below which the user allowed no growth
+    risk_name: str | None = None  # what a typed tree's risks were said to be, such as RSS
 
     @property
     def n_nodes(self) -> int:
@@ -115,6 +116,7 @@ class Structure(Frozen):
             rules=None if self.rules is None else self.rules.pruned(inner, kept),
             names=None if self.names is None else tuple(np.array(self.names, object)[kept]),
             widths=None if self.widths is None else self.widths[kept],
+            risk_name=self.risk_name,
             source=np.flatnonzero(kept) if self.source is None else self.source[kept],
             given=given if given is not None and given.any() else None,
             stopped=None if self.stopped is None else self.stopped[kept],
