@@ -80,6 +80,7 @@ def export(
     if file is None and output is not None and Path(output).suffix:
         file, output = output, None  # in the other commands, --output is the file
     file = file or "-"
+    check_output(file, [model])
     kind = _choose_format(format, file)
     renames = pairs(rename or (), "--rename", "age=AGE_YEARS")
     given: dict[str, Any] = {"dialect": dialect, "output": output, "label": label, "rename": renames or None}
@@ -89,7 +90,6 @@ def export(
     for name in options:
         if name not in FORMATS[kind][1]:
             raise InputError(f"{option(name)} does not apply to {kind}. Leave it out.")
-    check_output(file, [model])
     _write(model, kind, file, options)
 
 
