@@ -121,6 +121,15 @@ def test_a_tree_that_ranks_backward_is_worse_than_the_root(name):
     assert "worse_than_root" in [problem.kind for problem in result.problems]
 
 
+def test_written_and_edited_trees_are_judged(fit):
+    old, new = draw(0, 3000), draw(1, 1000)
+    rules = {"column": "z", "below": 0.3, "left": {}, "right": {"column": "x", "below": 0.5, "left": {}, "right": {}}}
+    started = fitted("classes", old, start=rules)
+    for model in (sc.from_rules(rules, TASKS["classes"], old), started, started.collapse(0), fit.collapse(0)):
+        scores = sc.Fit.of(model).tree.predict_proba(new)[:, 1]
+        assert sc.evaluate(model, new).metrics.value["brier"] == pytest.approx(((new.y - scores) ** 2).mean())
+
+
 def test_an_estimator_is_judged_as_its_fit():
     old, new = draw(0, 1000), draw(1, 1000)
     model = sc.PrunedTreeClassifier().fit(old[["x", "z"]], old.y)

@@ -128,6 +128,7 @@ def fit(
     exclude: Values = None,
     categorical: Values = None,
     order: Repeated = (),
+    start: str | None = None,
     output: ModelOutput = None,
     task: Annotated[TaskKind | None, Parameter(group=TASK_GROUP)] = None,
     power: Annotated[float | None, Parameter(group=TASK_GROUP)] = None,
@@ -161,12 +162,18 @@ def fit(
         Columns of numbers that are really labels.
     order
         COLUMN=LOW,...,HIGH: a column's labels in their order, such as rating bands. Repeat for more.
+    start
+        A YAML or JSON file of rules. Their splits are never pruned, and growth goes on below them.
     task
         By default classification for labels or two values, and otherwise regression, unless another option implies one.
     power
         The Tweedie power, from 1 to 2.
     """
-    display.check(output, [data, choosing.holdout])
+    display.check(output, [data, choosing.holdout, start])
+
+    from secateur.tree.document import RuleSet
+
+    rules = None if start is None else RuleSet.read(start)
     predictors = Predictors(features or (), exclude or (), categorical or ())
     request = (
         data,
@@ -184,6 +191,7 @@ def fit(
     )
     with showing_progress() as progress:
         frame, chosen, options = read_request(*request, running, reading)
+        options["start"] = rules
         if running.distributed:
             from secateur.cli.distributed import fit_distributed
 

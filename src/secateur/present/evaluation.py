@@ -248,9 +248,7 @@ def _survival_grid(result: Evaluation, most: int | None) -> PageTable:
         at_risk = curves[curves["time"] >= time].groupby("node")["at_risk"].first()
         name = f"At risk at {format_number(time)}" if not time else f"at {format_number(time)}"
         columns[name] = [_number(at_risk.get(node, 0.0)) for node in leaves["node"]]
-    return table_of(
-        "Survival by leaf", columns, "From these rows. No median is given if the curve stays above half."
-    )
+    return table_of("Survival by leaf", columns, "From these rows. No median is given if the curve stays above half.")
 
 
 def grids(result: Evaluation, max_leaves: int | None) -> list[PageTable]:

@@ -9,7 +9,7 @@ from secateur.kernels.sums import WEIGHT
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.pruning.path import TIED, PruningPath
-from secateur.selection.choice import Curve, choose, trade_offs
+from secateur.selection.choice import Curve, choose, signal_confirmed, trade_offs
 from secateur.selection.losses import PathLosses
 from secateur.selection.settings import Selection
 
@@ -22,14 +22,15 @@ def fold_steps(path: PruningPath, tree: Tree) -> Ints:
     fold = PruningPath.of(tree)
     share = tree.require_sums()[1][0, WEIGHT] / path.maximal.require_sums()[1][0, WEIGHT]
     tested = np.append(np.sqrt(path.alphas[:-1]) * np.sqrt(path.alphas[1:]) * share * (1 + TIED), np.inf)
-    return np.searchsorted(tested, fold.alphas)[fold.first_step]
+    steps: Ints = np.append(np.searchsorted(tested, fold.alphas), len(path))  # a given split is never a leaf
+    return steps[fold.first_step]
 
 
 def cross_validate(
     path: PruningPath, repeats: Iterable[tuple[PathLosses, int]], rule: str, reason: Note | None
 ) -> Selection:
     """The selection from each repeat's out-of-fold losses and number of folds."""
-    confirmed = bool(path.maximal.confirmed[0])
+    confirmed = signal_confirmed(path.maximal)
     curves = []
     most_folds = 0
     for losses, folds in repeats:
