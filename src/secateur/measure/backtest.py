@@ -76,7 +76,7 @@ def back_test(tree: Tree, nodes: Ints, judgement: Judgement) -> BackTest:
     tested = np.zeros(flags.shape)
     margins = np.full(len(comparisons), np.nan)
     for index, comparison in enumerate(comparisons):
-        tails = np.full(len(nodes), BY_LEAF / max(np.count_nonzero(comparison.masses[1:]), 1))
+        tails = np.full(len(nodes), BY_LEAF / max(int(np.count_nonzero(comparison.masses[1:])), 1))
         tails[0] = IN_TOTAL
         tails /= 2 * len(comparisons)
         below, above = _margins(comparison, tails, tails / searched)
@@ -86,7 +86,7 @@ def back_test(tree: Tree, nodes: Ints, judgement: Judgement) -> BackTest:
         flags[index] = (gaps > above).astype(np.int64) - (-gaps > below)
         tested[index] = ~np.isnan(gaps + above + below)
         margins[index] = np.maximum(below[0], above[0])
-        findings += [_finding(comparison, nodes, entry) for entry in np.flatnonzero(flags[index])]
+        findings += [_finding(comparison, nodes, entry) for entry in np.flatnonzero(flags[index]).tolist()]
     if judgement.excess is not None and tree.n_nodes > 1 and judgement.excess(AGAINST_ROOT) > 0:
         findings.append(Note("worse_than_root"))
     relative = divide(margins, [comparison.scale for comparison in comparisons])

@@ -6,7 +6,7 @@ from typing import Any
 from secateur.data.saved import Saved
 from secateur.measure.tree import MIN_ROWS
 from secateur.notes import Note
-from secateur.tasks.class_wording import BRIER, ERRORS, SUMMED_BRIER, SUMMED_BRIER_NAME
+from secateur.tasks.class_task import BRIER, ERRORS, SUMMED_BRIER, SUMMED_BRIER_NAME
 
 
 def migrate(saved: Saved, version: int) -> Saved:

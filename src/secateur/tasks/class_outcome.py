@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,14 +29,12 @@ from secateur.tasks.base import (
     Wording,
     too_little,
 )
-from secateur.tasks.class_wording import BRIER, ERRORS, class_wording
+from secateur.tasks.class_task import BRIER, ERRORS, ClassTask
+from secateur.tasks.class_wording import class_wording
 from secateur.tasks.judgement import Judgement, Samples
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.scale import Scale, binomial_convex
 from secateur.tasks.share_evidence import ShareEvidence
-
-if TYPE_CHECKING:
-    from secateur.tasks.classification import Classification
 
 TIE = 1e-12  # costs this close, in proportion, are equal
 MOST_SHRINKAGE = 0.01
@@ -46,7 +44,7 @@ MOST_SHRINKAGE = 0.01
 class ClassOutcome(Outcome, Frozen):
     """A classification, with its classes and the training weight of each."""
 
-    task: "Classification"
+    task: ClassTask
     classes: tuple[Label, ...] = field()  # with no default
     totals: Floats
     # The places of classes that only held-out rows have. They are scored, but shape no split and are never predicted.
@@ -336,7 +334,7 @@ class ClassOutcome(Outcome, Frozen):
         return impurity
 
     def rescored(self, task: Task, sums: Floats) -> "ClassOutcome":
-        if not isinstance(task, type(self.task)):
+        if not isinstance(task, ClassTask):
             raise too_little(self.task, task)
         if replace(task, target=self.task.target, positive=self.task.positive) == self.task:
             return replace(self, task=task)
@@ -391,4 +389,4 @@ class ClassOutcome(Outcome, Frozen):
 
     @property
     def wording(self) -> Wording:
-        return class_wording(self)
+        return class_wording(self.task, self.classes, self.totals, self.pruned_on, self.loss, self.shrinkage)

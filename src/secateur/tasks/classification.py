@@ -1,7 +1,7 @@
 """Predicting a class, under costs and priors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,17 +19,16 @@ from secateur.kernels.jit import Floats
 from secateur.tasks.base import (
     LARGEST,
     Response,
-    Task,
 )
 from secateur.tasks.class_outcome import ClassOutcome
-from secateur.tasks.class_wording import BRIER, ERRORS, LOSSES
+from secateur.tasks.class_task import ERRORS, LOSSES, ClassTask
 
 MAX_CLASSES = 500
 DOMINANT = 0.75  # with more of the rows than this in one class, few splits change a label
 
 
 @dataclass(frozen=True)
-class Classification(Task):
+class Classification(ClassTask):
     """Predict the label in column `target`.
 
     `costs` maps (actual, predicted) to the cost of that error; other errors cost 1. `priors` maps each label to
@@ -43,15 +42,6 @@ class Classification(Task):
 
     >>> task = Classification("fraud", costs={("yes", "no"): 5})
     """
-
-    target: str
-    costs: Mapping[tuple[Label, Label], float] | None = None
-    priors: Mapping[Label, float] | None = None
-    risk: str = "auto"
-    positive: Label | None = None
-    _for_cut: bool = field(default=False, repr=False, kw_only=True)  # "auto" prunes on entropy, and scores errors
-
-    HAS_ERROR_RATES = True
 
     def __post_init__(self) -> None:
         check_choice("risk", self.risk, ("auto", "error", "gini", "entropy"))
@@ -116,15 +106,6 @@ class Classification(Task):
         dominated = DOMINANT * totals.sum() < totals.max() and np.count_nonzero(totals) > 1
         rare = self.leaves_risk_open and bool(dominated)
         return ClassOutcome(self, training.classes, totals.astype(np.float64), untrained, rare, self.loss(rare))
-
-    @property
-    def leaves_risk_open(self) -> bool:
-        """Whether the training rows decide between errors and probabilities."""
-        return self.risk == "auto" and not (self.costs or self.priors or self._for_cut)
-
-    def loss(self, rare: bool) -> str:
-        """Which of LOSSES judges its trees on held-out rows."""
-        return BRIER if rare or self.risk in ("gini", "entropy") else ERRORS
 
     def for_targets(self, moves_cut: bool) -> Self:
         if self.risk != "auto":

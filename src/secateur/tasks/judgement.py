@@ -127,7 +127,8 @@ class Judgement:
 def divide(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
     """A ratio, which is `otherwise` where the `bottom` is not above zero."""
     top, bottom = np.broadcast_arrays(np.asarray(top, np.float64), np.asarray(bottom, np.float64))
-    return np.divide(top, bottom, out=np.full(top.shape, otherwise, np.float64), where=bottom > 0)
+    ratios: Floats = np.divide(top, bottom, out=np.full(top.shape, otherwise, np.float64), where=bottom > 0)
+    return ratios
 
 
 def with_total(by_leaf: Floats) -> Floats:

@@ -175,9 +175,11 @@ class MeanJudge:
         edge = np.searchsorted(masses, TOP_SHARE) - 1
         edge_rate = scorer.mean * np.diff(actual)[edge] / np.diff(masses)[edge]
         lift_terms = scorer.share_of_total(inside[ranks] / TOP_SHARE, edge_rate * (1 - inside[ranks] / TOP_SHARE))
+        gini_ends = np.clip(self._either_side(gini_terms, 1.0), -1, 1)
+        lift_ends = np.clip(self._either_side(lift_terms, 1 / TOP_SHARE), 0, 1 / TOP_SHARE)
         return {
-            "gini": Estimate(gini, *np.clip(self._either_side(gini_terms, 1.0), -1, 1), 0.0),
-            "lift": Estimate(lift, *np.clip(self._either_side(lift_terms, 1 / TOP_SHARE), 0, 1 / TOP_SHARE), 1.0),
+            "gini": Estimate(gini, gini_ends[0], gini_ends[1], 0.0),
+            "lift": Estimate(lift, lift_ends[0], lift_ends[1], 1.0),
         }
 
     def _either_side(self, terms: Terms, leverage: float) -> Floats:
