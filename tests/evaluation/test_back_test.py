@@ -1,6 +1,7 @@
 """The verdict, rows that are not new, a fit's own evaluation, and bad input."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -109,9 +110,10 @@ def test_a_hold_out_fit_carries_its_evaluation_and_so_does_its_file(name, tmp_pa
 
 
 def test_no_metric_is_given_from_a_few_of_the_leaves():
-    growth = sc.Growth(min_samples_leaf=200)
-    rows = draw(0, 3000).assign(amount=lambda rows: rows.amount + 3 * ((rows.x > 0.5) & (rows.z > 0.7)))
-    own = fitted("numbers", rows, growth=growth, select="holdout").evaluation
+    model = fitted("numbers", draw(0, 3000), select="holdout")
+    sums = model.tree.heldout.sums.copy()
+    sums[-1] = 0  # as a withheld leaf is stored
+    own = replace(model, tree=replace(model.tree, heldout=replace(model.tree.heldout, sums=sums))).evaluation
     assert own.metrics.empty and "withholds" in str(own) and own.leaves.observed.notna().any()
 
 
