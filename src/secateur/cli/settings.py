@@ -104,7 +104,7 @@ class Sampling:
 def _plain_growth_flags() -> Iterator[tuple[str, Any, Any]]:
     """The name, type and default of a flag for each growth setting that is typed as it is in Python."""
     for entry, declared in SETTINGS:
-        if entry.name not in ("missing", "monotone", "cuts"):
+        if entry.name not in ("missing", "monotone", "cuts", "guide"):
             kind = Literal[tuple(filter(None, declared.choices))] | None if declared.choices else entry.type
             yield entry.name, Annotated[kind, Parameter(help=declared.help)], entry.default
 
@@ -116,6 +116,8 @@ class GrowthOptions(make_dataclass("GrowthFlags", _plain_growth_flags(), frozen=
 
     surrogates: Flag = False
     """Place rows with a missing value by other columns, as rpart does, instead of learning their side."""
+    guide: Flag = False
+    """Choose the splits on targets that a boosted model has smoothed. It is slower, and needs the guide extra."""
     monotone: Repeated = ()
     """COLUMN=up or COLUMN=down: the prediction may only move that way with the column. Repeat for more."""
     cuts: Repeated = ()

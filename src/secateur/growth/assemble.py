@@ -105,7 +105,7 @@ def _monotone_splits(structure: Structure, growth: Growth) -> Flags | None:
 
 
 def _with_given_gains(structure: Structure, rules: Rules, given: Flags, impurity: Floats) -> Rules:
-    """The rules with a gain for each given split, which no search has scored."""
+    """The rules with a gain for each given or guided split, which no search has scored on the real rows."""
     own = (rules.role == PRIMARY) & given[rules.node]
     nodes = rules.node[own]
     score = rules.score.copy()
@@ -121,10 +121,9 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
         weights = outcome.masses(training.sums)  # a row may be a whole tariff cell
     fallback = heavier_sides(weights, structure.right, rules.fallback)
     rules = replace(rules, fallback=fallback)
-    if structure.given is not None:
-        rules = _with_given_gains(
-            structure, rules, structure.given, outcome.split_impurity(training.sums, growth.criterion)
-        )
+    unscored = structure.given if growth.guide is None else ~structure.is_leaf
+    if unscored is not None:
+        rules = _with_given_gains(structure, rules, unscored, outcome.split_impurity(training.sums, growth.criterion))
     structure = replace(structure, rules=rules)
     sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
     training = replace(training, sums=sums)

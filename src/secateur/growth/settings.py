@@ -6,7 +6,7 @@ all read that declaration. The command's help does too, so this module must load
 
 import datetime
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -86,6 +86,41 @@ def _checked_cuts(cuts: Any) -> dict[str, tuple[float | str, ...]]:
     return checked
 
 
+@dataclass(frozen=True)
+class SavedGuide:
+    """All that a model file keeps of a user's estimator."""
+
+    name: str
+
+
+def guide_name(guide: Any) -> str:
+    """What a guide is called in the output."""
+    if guide is True:
+        return "LightGBM"
+    return guide.name if isinstance(guide, SavedGuide) else type(guide).__name__
+
+
+def _guide_sentence(guide: Any, prediction: str) -> str:
+    if guide is None:
+        return ""
+    model = "a gradient-boosted model (LightGBM)" if guide is True else f"a {guide_name(guide)} model"
+    return (
+        f"The splits were guided: they were chosen on targets smoothed by {model}, which was fitted afresh to each "
+        "tree's training rows. Predictions, risks and leaf sizes come from the observed rows alone."
+    )
+
+
+def _checked_guide(guide: Any) -> Any:
+    """None, True, an estimator, or the name of one."""
+    if guide is None or isinstance(guide, SavedGuide):
+        return guide
+    if isinstance(guide, Hashable) and guide in (False, True):
+        return True if guide else None
+    if isinstance(guide, type) or not all(hasattr(guide, name) for name in ("fit", "predict", "get_params")):
+        raise InputError(f"guide cannot be {guide!r}. Give True, or an estimator such as RandomForestRegressor().")
+    return guide
+
+
 MISSING_METHODS = {
     "learn": "Any missing values were sent to the side of each split that fitted them better.",
     "surrogates": "Any missing values were routed by surrogate splits.",
@@ -103,6 +138,7 @@ class Growth:
     `min_exposure` and `min_events` hold beside the row limits, and count a row as often as its weight says. With
     either, or with a share as `min_samples_leaf`, a level under a tenth of a limit follows the heavier side.
     `cuts` maps a column of numbers or dates to the only edges at which it may be cut.
+    `guide=True` chooses the splits on targets that LightGBM has smoothed; a scikit-learn estimator may take its place.
 
     >>> growth = Growth(min_samples_leaf=50, monotone={"age": -1})
     """
@@ -158,6 +194,9 @@ class Growth:
     cuts: Mapping[str, Sequence[Any]] | None = setting(
         None, "The only edges at which a column may be cut.", sentence=_cuts_sentence
     )
+    guide: Any = setting(
+        None, "Choose the splits on targets that a boosted model has smoothed.", sentence=_guide_sentence
+    )
 
     def __post_init__(self) -> None:
         for entry, declared in SETTINGS:
@@ -182,6 +221,12 @@ class Growth:
             object.__setattr__(self, "monotone", deferred("data.frozen").FrozenDict(signs))
         if self.cuts is not None:
             object.__setattr__(self, "cuts", deferred("data.frozen").FrozenDict(_checked_cuts(self.cuts)))
+        object.__setattr__(self, "guide", _checked_guide(self.guide))
+        if self.guide is not None and self.competitors:
+            raise InputError(
+                f"{option('competitors')} cannot be used with {option('guide')}: the runners-up would be ranked on "
+                "smoothed targets, and not on your rows. Leave one of them out."
+            )
 
     @property
     def limits_sizes(self) -> bool:

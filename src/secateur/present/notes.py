@@ -126,6 +126,7 @@ WORDS: dict[str, Callable[..., str]] = {
         f"{option('min_samples_split')} and {option('min_samples_leaf')}"
     ),
     "constant_target": lambda: _root("the target is the same in every training row"),
+    "guided": lambda by: f"The splits were guided by {by}. All figures come from the observed rows.",
     "no_split_allowed": lambda: _root("no predictor has a split that improves the fit within the limits on growth"),
     "no_gain": lambda: _root("no split changes a prediction enough to lower the training loss"),
     "no_split_held": lambda: _root("no split held up on held-out rows: any gain was within chance"),

@@ -1,7 +1,7 @@
 """`RowSource` for a table in memory."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 from secateur.data.provenance import Design, Provenance
 from secateur.data.schema import Schema
 from secateur.growth.exact.grower import Grower
-from secateur.growth.settings import Growth
+from secateur.growth.guided.grower import GuidedGrower
+from secateur.growth.settings import Growth, guide_name
 from secateur.growth.workers import Progress, Workers
 from secateur.kernels.jit import Flags, Ints
 from secateur.measure.tree import Tree
@@ -24,7 +25,7 @@ from secateur.selection.new_rows import held_rows, validation_rows
 from secateur.selection.parts import LocalParts
 from secateur.selection.rows import Division, Fingerprint, HeldRows, Trial
 from secateur.selection.splitting import check_division, number_units, random_folds, split_off
-from secateur.tasks.base import Task
+from secateur.tasks.base import Outcome, Task
 from secateur.tasks.sample import Sample
 from secateur.tree.structure import Structure
 
@@ -69,7 +70,7 @@ class DividedTable:
         self.division = division
         self.task = task
         self.growth = growth
-        self.notes: list[Note] = []
+        self.notes = [] if growth.guide is None else [Note("guided", by=guide_name(growth.guide))]
         self.random = np.random.default_rng(division.seed)
         self.training = rows.sample
         if division.share:
@@ -78,10 +79,16 @@ class DividedTable:
             self.units = number_units(self.training)
             check_division(folds=int(self.units.max()) + 1)
 
+    def _grower(self, sample: Sample, outcome: Outcome) -> Grower:
+        settings = (sample, outcome, self.growth, self.rows.workers, self.start)
+        if self.growth.guide is None:
+            return Grower(*settings)
+        return GuidedGrower(*settings, self.division.seed, lambda rows: number_units(replace(rows, groups=None)))
+
     def grow(self) -> Tree:
         rows = self.rows
         rows.progress("Sorting", 0)
-        grower = Grower(self.training, self.task.outcome(self.training.response), self.growth, rows.workers, self.start)
+        grower = self._grower(self.training, self.task.outcome(self.training.response))
         if self.division.repeats:
             self.grower = grower  # the folds' trees share its sorted columns
         return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
@@ -128,9 +135,7 @@ class DividedTable:
     def trial(self, maximal: Tree) -> Trial:
         workers = self.rows.workers
         grown, unseen = split_off(self.training, self.division.trial_share, self.random)
-        tree = Grower(grown, maximal.require_sums()[0], self.growth, workers, self.start).grow(
-            workers, last=True, trial=True
-        )
+        tree = self._grower(grown, maximal.require_sums()[0]).grow(workers, last=True, trial=True)
         return Trial(tree, *own_losses(tree, unseen))
 
     def held_out(self, path: PruningPath) -> HeldRows:

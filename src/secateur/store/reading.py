@@ -12,7 +12,7 @@ from secateur.data.saved_columns import read_column
 from secateur.data.saved_provenance import read_provenance
 from secateur.fitted import Fit
 from secateur.formatting import plain
-from secateur.growth.settings import Growth
+from secateur.growth.settings import Growth, SavedGuide
 from secateur.kernels.jit import Flags
 from secateur.measure.checks import check_tree
 from secateur.measure.claims import Claims
@@ -180,6 +180,13 @@ def _read_cut(saved: list[Any] | None, tree: Tree) -> Cut | None:
     return cut
 
 
+def _read_growth(saved: Saved | None) -> Growth | None:
+    if saved is None:
+        return None
+    guide = saved.get("guide")
+    return Growth(**saved | {"guide": SavedGuide(guide) if isinstance(guide, str) else guide})
+
+
 def read_fit(saved: Saved) -> Fit:
     """The fit, checked. Text that is printed as it stands has its control characters spelt out."""
     maximal = _read_tree(saved["maximal"])
@@ -193,7 +200,7 @@ def read_fit(saved: Saved) -> Fit:
     tree = tree.with_cut(_read_cut(chosen["cut"], tree))
     tree = with_grading(tree, chosen["grades"])
     require(isinstance(saved["seed"], int | None), "its seed is not a number")
-    growth = None if saved["growth"] is None else Growth(**saved["growth"])
+    growth = _read_growth(saved["growth"])
     notes = tuple(map(_read_note, saved["notes"]))
     fit = Fit(path, tree, _read_selection(saved["selection"], path), None, growth, saved["seed"], notes)
     return replace(fit, assessment=_read_certificate(saved["certificate"], fit))

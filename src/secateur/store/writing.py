@@ -11,6 +11,7 @@ from secateur.data.saved_columns import write_column
 from secateur.data.saved_provenance import write_provenance
 from secateur.fitted import Fit
 from secateur.kernels.jit import Flags, Ints
+from secateur.growth.settings import Growth, guide_name
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
@@ -52,6 +53,13 @@ def _marked(marks: Flags | None) -> Ints | None:
     return None if marks is None else np.flatnonzero(marks)
 
 
+def _write_growth(growth: Growth | None) -> Saved | None:
+    saved = _fields(growth)
+    if saved is not None and not isinstance(saved["guide"], bool | None):
+        saved["guide"] = guide_name(saved["guide"])  # an estimator is code, which a model file never holds
+    return saved
+
+
 def write_fit(fit: Fit) -> Saved:
     """The whole fit, ready for `json.dumps` with `plain_value` as its default."""
     tree = fit.path.maximal
@@ -87,7 +95,7 @@ def write_fit(fit: Fit) -> Saved:
         },
         "selection": _fields(fit.selection),
         "certificate": _fields(fit.assessment, "tree"),
-        "growth": _fields(fit.growth),
+        "growth": _write_growth(fit.growth),
         "seed": fit.seed,
         "notes": fit.remarks,
     }

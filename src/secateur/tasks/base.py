@@ -125,6 +125,7 @@ class Task(ABC):
 
     TARGET: ClassVar[str] = "target"  # the field that names the first of `columns`
     NEEDS_ALL_ROWS: ClassVar[bool] = False  # to fix its constants, so that rows cannot lie in separate parts
+    CAN_BE_GUIDED: ClassVar[bool] = False  # a model of its split target is known to choose good splits
     HAS_ERROR_RATES: ClassVar[bool] = False  # false negatives and false positives
 
     @property

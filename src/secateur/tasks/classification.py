@@ -70,6 +70,7 @@ class Classification(Task):
     _for_cut: bool = field(default=False, repr=False, kw_only=True)  # "auto" prunes on entropy, and scores errors
 
     HAS_ERROR_RATES = True
+    CAN_BE_GUIDED = True
 
     def __post_init__(self) -> None:
         check_choice("risk", self.risk, ("auto", "error", "gini", "entropy"))

@@ -39,6 +39,7 @@ class MeanTask(Task):
 
     loss_cap: LossCap
     OUTCOME: ClassVar[type["MeanOutcome"]]
+    CAN_BE_GUIDED = True
 
     def __post_init__(self) -> None:
         if self.loss_cap not in (None, "auto") and not (is_number(self.loss_cap) and float(self.loss_cap) > 0):

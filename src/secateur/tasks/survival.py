@@ -103,6 +103,7 @@ class Survival(MeanTask):
     OUTCOME = SurvivalOutcome
     TARGET = "event"
     NEEDS_ALL_ROWS = True
+    CAN_BE_GUIDED = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

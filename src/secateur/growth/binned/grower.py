@@ -52,6 +52,9 @@ def refuse_unsupported(growth: Growth) -> None:
     if growth.missing == "surrogates":
         asked = either('missing="surrogates"', "--surrogates")
         raise InputError(f"{asked} is not supported on partitioned rows. Leave it out, or {in_memory}.")
+    if growth.guide is not None:
+        asked = either("guide", "--guide")
+        raise InputError(f"{asked} is not supported on partitioned rows. Leave it out, or {in_memory}.")
     if growth.competitors:
         asked = either("competitors", "--competitors")
         raise InputError(f"{asked} are not supported on partitioned rows. Leave them out, or {in_memory}.")

@@ -30,6 +30,7 @@ from secateur.tree.structure import Structure
 
 VALUES_PER_CALL = 10_000_000  # about a twentieth of a second
 RULES_PER_CALL = 4096
+Branch = Callable[..., tuple[Structure, Ints]]  # as `Grower._branch`, from `among` on
 Pending = tuple[Ints, Floats]  # as in kernels.grow.Output
 
 
@@ -65,7 +66,7 @@ class Grower:
         final = part is None and not trial
         criterion = self._criterion(part)
         competitors = int(self.growth.competitors) if final else 0
-        branch = partial(self._branch, workers, self._credibility(part), competitors)
+        branch = self._brancher(workers, part, competitors)
         if self.start is None:
             structure, leaves = branch(part, criterion, last=last, report=report)
         else:
@@ -75,6 +76,10 @@ class Grower:
             structure, training = without_empty_branches(structure, training)
         outcome = self.outcome.to_keep(self.sample.response, criterion.min_leaf) if part is None else self.outcome
         return make_tree(structure, outcome, training, self.growth)
+
+    def _brancher(self, workers: Workers, part: Flags | None, competitors: int) -> Branch:
+        """What grows the branches of one tree."""
+        return partial(self._branch, workers, self._credibility(part), competitors)
 
     def _branch(
         self,
@@ -103,7 +108,7 @@ class Grower:
 
     def _below_start(
         self,
-        branch: Callable[..., tuple[Structure, Ints]],
+        branch: Branch,
         part: Flags | None,
         criterion: Criterion,
         strict: bool,

@@ -1,0 +1,1 @@
+"""Growth whose splits are chosen on targets that another model has smoothed."""
