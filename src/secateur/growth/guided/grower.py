@@ -9,6 +9,7 @@ import numpy as np
 
 from secateur.errors import InputError, option
 from secateur.growth.assemble import arrange_splits
+from secateur.growth.credibility import with_rows
 from secateur.growth.exact.grower import Branch, Grower, leaf_of_each_row, new_rows, split_all
 from secateur.growth.exact.presort import presort
 from secateur.growth.guided.guides import Guide, fit_booster, fit_estimator
@@ -21,6 +22,7 @@ from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import Criterion
 from secateur.tasks.base import Outcome, SplitTarget
 from secateur.tasks.sample import Sample
+from secateur.tree.grafting import grafted
 from secateur.tree.structure import Structure
 
 
@@ -97,15 +99,37 @@ class GuidedGrower(Grower):
         real = self._target_of(rows)
         # A limit on events takes the place in which the search would count the real rows.
         copies = 0.0 if self.growth.min_events else copies_per_row(len(guidance.rows))
-        pool = make_pool(guidance.cells[inside], real, guidance.guide, copies, guidance.random)
+        pool = make_pool(guidance.cells[inside], self.sample.schema, real, guidance.guide, copies, guidance.random)
         searched, credibility = self._pool_limits(pool, rows, criterion, guidance.credibility)
         structure, own = self._search(workers, pool, rows, searched, credibility, limits, report)
-        own = own[: len(rows)]
-        inner = allowed_splits(structure, own, real, criterion, self.directions, limits)
-        leaves = np.full(len(self.sample), -1, np.int32)
+        inner, bounds = allowed_splits(structure, own[: len(rows)], real, criterion, self.directions, limits)
+        kept = structure.kept_by(inner)
+        bounds = bounds[kept]
+        refused = (~structure.is_leaf & ~inner)[kept]
+        structure = replace(structure.pruned(inner), source=None)
         # In preorder, the last node kept at or before a removed one is the leaf that took it in.
-        leaves[rows] = (np.cumsum(structure.kept_by(inner)) - 1)[own]
-        return replace(structure.pruned(inner), source=None), leaves
+        own = (np.cumsum(kept) - 1)[own[: len(rows)]]
+
+        # Where the real rows refuse a split, growth goes on with their own targets.
+        counts = np.bincount(own, minlength=structure.n_nodes)
+        by_leaf = np.argsort(own, kind="stable")
+        stops = counts.cumsum()
+        branches = {}
+        below = np.zeros(len(rows), np.int64)
+        for leaf in np.flatnonzero(refused & (counts >= criterion.min_split)).tolist():
+            places = by_leaf[stops[leaf] - counts[leaf] : stops[leaf]]
+            plain = Pool(pool.cells[places], self._target_of(rows[places]), places)
+            left = criterion._replace(max_depth=criterion.max_depth - int(structure.depths[leaf]))
+            sizes = self.sizes[rows[places]] if self.growth.limits_sizes else self.sizes
+            credibility = with_rows(guidance.credibility, sizes)
+            floor, ceiling = bounds[leaf]
+            branches[leaf], below[places] = self._search(
+                workers.alone(), plain, rows, left, credibility, (floor, ceiling), None
+            )
+        structure, number = grafted(structure, branches)
+        leaves = np.full(len(self.sample), -1, np.int32)
+        leaves[rows] = number[own] + below
+        return structure, leaves
 
     def _pool_limits(
         self, pool: Pool, rows: Ints, criterion: Criterion, credibility: Credibility | None

@@ -19,13 +19,14 @@ PRIOR_ROWS = 5  # each of the booster's steps is shrunk as if its leaf had so ma
 BOOSTER = {
     "learning_rate": 0.2,
     "max_depth": 6,
-    "num_leaves": 16,
-    "min_data_in_leaf": 10,
+    "num_leaves": 31,
+    "min_data_in_leaf": 5,
     "bagging_fraction": 0.7,
     "bagging_freq": 1,
     "max_bin": 63,
     "bin_construct_sample_cnt": 10_000,
-    "min_data_per_group": 30,
+    "min_data_per_group": 100,
+    "cat_smooth": 30,
     # The folds have the threads. These also keep LightGBM from choosing its method by the clock.
     "num_threads": 1,
     "deterministic": True,
@@ -65,7 +66,7 @@ def fit_booster(cells: Floats, target: SplitTarget, schema: Schema, directions: 
         unit = float(np.abs(target.values - mean).mean())
     settings = BOOSTER | _objective(target, mean) | {"seed": seed}
     if any(directions):
-        settings["monotone_constraints"] = directions
+        settings |= {"monotone_constraints": directions, "monotone_constraints_method": "advanced"}
     rows = lightgbm.Dataset(
         cells,
         (target.values - centre) / unit,

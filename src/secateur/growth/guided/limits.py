@@ -44,8 +44,11 @@ def allowed_splits(
     criterion: Criterion,
     directions: list[int],
     root_limits: tuple[float, float],
-) -> Flags:
-    """The splits that the real rows allow, as they do all those above. Masses are on the criterion's scale."""
+) -> tuple[Flags, Floats]:
+    """The splits that the real rows allow, as they do all those above; and the floor and ceiling of each node reached.
+
+    Masses are on the criterion's scale.
+    """
     inner = np.flatnonzero(~structure.is_leaf)
     inner = inner[np.argsort(structure.depths[inner], kind="stable")]
     by_depth = np.split(inner, np.flatnonzero(np.diff(structure.depths[inner])) + 1)
@@ -67,4 +70,4 @@ def allowed_splits(
         if criterion.monotone:
             sound &= _keeps_order(structure, nodes, predictions, split_directions, limits, slack)
         allowed[nodes] = sound
-    return allowed
+    return allowed, limits

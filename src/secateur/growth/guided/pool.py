@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from secateur.data.schema import MANY_LEVELS, Schema
 from secateur.growth.guided.guides import Guide
 from secateur.kernels.jit import Floats, Ints
 from secateur.tasks.base import SplitTarget
@@ -11,7 +12,7 @@ from secateur.tasks.base import SplitTarget
 OBSERVED = 0.3  # the share of a real row's target that is its own
 SWAPPED = 0.1  # the chance that a copy takes a cell from another row
 MOST_COPIES = 8  # of each row
-POOL_ROWS = 20_000  # copies fill a smaller table up to this
+POOL_ROWS = 40_000  # copies fill a smaller table up to this
 DRAWS = 4  # of a class for each real row, where there are more than two
 
 
@@ -34,12 +35,19 @@ def _draw_classes(probabilities: Floats, levels: Floats) -> Floats:
     return passed.astype(np.float64)
 
 
-def make_pool(cells: Floats, target: SplitTarget, guide: Guide, copies: float, random: np.random.Generator) -> Pool:
+def _swap_chances(schema: Schema) -> Floats:
+    """A column of many levels is always swapped. Copies that kept it would make its chance patterns look real."""
+    return np.array([1.0 if x.kind == "category" and len(x.levels) > MANY_LEVELS else SWAPPED for x in schema])
+
+
+def make_pool(
+    cells: Floats, schema: Schema, target: SplitTarget, guide: Guide, copies: float, random: np.random.Generator
+) -> Pool:
     """The pool of these real rows, with so many `copies` of each on average."""
     n = len(cells)
     real = np.arange(n)
     copied = np.resize(random.permutation(n), round(copies * n))
-    swapped = random.random((len(copied), cells.shape[1])) < SWAPPED
+    swapped = random.random((len(copied), len(schema))) < _swap_chances(schema)
     altered = np.where(swapped, cells[random.integers(n, size=len(copied))], cells[copied])
     cells = np.concatenate([cells, altered])
     source = np.concatenate([real, copied])

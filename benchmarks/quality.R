@@ -1,0 +1,15 @@
+# Fit rpart to the rows that quality.py wrote, prune it at the least cross-validated loss, and print its leaves.
+library(rpart)
+given <- commandArgs(TRUE)
+kind <- given[2]
+set.seed(as.integer(given[3]))
+train <- read.csv(file.path(given[1], "train.csv"))
+if (kind == "classes") train$y <- factor(train$y)
+method <- switch(kind, classes = "class", regression = "anova", poisson = "poisson")
+control <- rpart.control(cp = 0, maxcompete = 0, maxsurrogate = 0, xval = 10)
+fit <- rpart(y ~ ., train, method = method, control = control)
+fit <- prune(fit, cp = fit$cptable[which.min(fit$cptable[, "xerror"]), "CP"])
+test <- read.csv(file.path(given[1], "test.csv"))
+predicted <- predict(fit, test, type = if (kind == "classes") "class" else "vector")
+writeLines(as.character(predicted), file.path(given[1], "predicted.txt"))
+cat(sum(fit$frame$var == "<leaf>"))
