@@ -1,6 +1,6 @@
 """How often the certificate of a whole default fit is wrong, and how its margin compares with "bernstein".
 
-Run from the root of a clone: python -m benchmarks.coverage
+Run from the root of a clone: python -m benchmarks.coverage [--guide]
 """
 
 import argparse
@@ -62,10 +62,10 @@ def margin(certificate):
     return certificate.risk_bound - certificate.validation_risk
 
 
-def one_fit(population, random, compare):
+def one_fit(population, random, compare, growth):
     """Which claims of one default fit are false and, if asked, its margin over that of the older bounds."""
     frame = population.draw(random, LARGE_UNITS if population.task.missing_bound else UNITS)
-    fit = population.fit(frame)
+    fit = population.fit(frame, growth=growth)
     found = fit.certificate
     risks = true_risks(population, fit.path)
     own = risks[found.step]
@@ -78,20 +78,25 @@ def one_fit(population, random, compare):
     if compare:
         task = population.task.amended(loss_cap="auto") if population.task.missing_bound else population.task
         older = sc.Holdout(method="bernstein", budget="grid", rule="near")
-        record["ratio"] = margin(found) / margin(replace(population, task=task).fit(frame, select=older).certificate)
+        other = replace(population, task=task).fit(frame, growth=growth, select=older)
+        record["ratio"] = margin(found) / margin(other.certificate)
     return record
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fits", type=int, default=100, help="for each case")
-    fits = parser.parse_args().fits
+    parser.add_argument("--guide", action="store_true", help="grow guided trees, for every task that can be")
+    given = parser.parse_args()
+    growth = sc.Growth(guide=given.guide)
     warnings.simplefilter("ignore", SecateurWarning)  # small samples miss rare levels
     print("| Population, loss and treatment | Risk | Regret | Gain | Any | Margin |\n|---|--:|--:|--:|--:|--:|")
     missed = []
     for seed, (name, population) in enumerate(populations().items()):
+        if given.guide and not population.task.CAN_BE_GUIDED:
+            continue
         random = np.random.default_rng(seed)
-        records = pd.DataFrame([one_fit(population, random, number < COMPARED) for number in range(fits)])
+        records = pd.DataFrame([one_fit(population, random, number < COMPARED, growth) for number in range(given.fits)])
         cells = [f"{records[claim].sum()}" for claim in (*CLAIMS, "any")]
         print(f"| {name} | {' | '.join(cells)} | {records['ratio'].median():.2f} |", flush=True)
         missed.extend(records["any"])

@@ -52,7 +52,7 @@ def test_starting_from_a_trees_own_top_gives_that_tree(kind):
     again = grow(frame, task, start=sc.to_rules(tree.pruned(~tree.is_leaf & (tree.depths < 2))), **options)
     assert np.array_equal(again.apply(frame), tree.apply(frame))
     np.testing.assert_allclose(again.risk, tree.risk, atol=1e-9)
-    if kind in ("binary", "entropy", "classes", "class entropy", "costs", "regression"):
+    if kind in ("binary", "entropy", "classes", "class entropy", "regression"):  # others are grown on another scale
         np.testing.assert_allclose(again.importance, tree.importance)
 
 
@@ -85,7 +85,7 @@ def test_a_held_out_fit_is_compared_with_the_given_splits(kind, tmp_path):
     task = task.amended(loss_cap="auto") if kind == "poisson" else task
     fit = sc.fit(frame, task, FEATURES, select=sc.Holdout(new, rule="near"), start=START)
     if kind == "binary":
-        losses = loss_matrix(fit.path, new)
+        losses = loss_matrix(fit.path, new).T
         assert fit.certificate.gain_over_root == pytest.approx(losses[-1].mean() - losses[fit.step].mean())
     page = sc.report(fit)
     text = " ".join(str(fit).split())

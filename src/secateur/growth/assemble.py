@@ -121,11 +121,11 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
         weights = outcome.masses(training.sums)  # a row may be a whole tariff cell
     fallback = heavier_sides(weights, structure.right, rules.fallback)
     rules = replace(rules, fallback=fallback)
+    sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
     unscored = structure.given if growth.guide is None else ~structure.is_leaf
     if unscored is not None:
-        rules = _with_given_gains(structure, rules, unscored, outcome.split_impurity(training.sums, growth.criterion))
+        rules = _with_given_gains(structure, rules, unscored, outcome.split_impurity(sums, growth.criterion))
     structure = replace(structure, rules=rules)
-    sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
     training = replace(training, sums=sums)
     min_rows = growth.leaf_rows(int(sums[0, ROWS]))
     return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=min_rows)

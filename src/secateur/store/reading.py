@@ -78,6 +78,7 @@ def _read_tree(saved: Saved) -> Tree:
         widths=read_array(saved["widths"], np.int64),
         given=_read_marks(saved["given"], len(saved["parent"])),
         stopped=_read_marks(saved["stopped"], len(saved["parent"])),
+        risk_name=saved.get("risk_name"),
     )
     tree = Tree(
         structure=structure,

@@ -102,34 +102,46 @@ class GuidedGrower(Grower):
         pool = make_pool(guidance.cells[inside], self.sample.schema, real, guidance.guide, copies, guidance.random)
         searched, credibility = self._pool_limits(pool, rows, criterion, guidance.credibility)
         structure, own = self._search(workers, pool, rows, searched, credibility, limits, report)
-        inner, bounds = allowed_splits(structure, own[: len(rows)], real, criterion, self.directions, limits)
+        own = own[: len(rows)]
+
+        inner, bounds = allowed_splits(structure, own, real, criterion, self.directions, limits)
         kept = structure.kept_by(inner)
-        bounds = bounds[kept]
-        refused = (~structure.is_leaf & ~inner)[kept]
+        # Under monotone constraints, smoothed targets may also have stopped a branch that real ones would not.
+        unfinished = (~inner & (~structure.is_leaf | criterion.monotone))[kept]
         structure = replace(structure.pruned(inner), source=None)
         # In preorder, the last node kept at or before a removed one is the leaf that took it in.
-        own = (np.cumsum(kept) - 1)[own[: len(rows)]]
+        own = (np.cumsum(kept) - 1)[own]
+        bounds = bounds[kept]
 
-        # Where the real rows refuse a split, growth goes on with their own targets.
         counts = np.bincount(own, minlength=structure.n_nodes)
-        by_leaf = np.argsort(own, kind="stable")
         stops = counts.cumsum()
+        by_leaf = np.argsort(own, kind="stable")
         branches = {}
-        below = np.zeros(len(rows), np.int64)
-        for leaf in np.flatnonzero(refused & (counts >= criterion.min_split)).tolist():
+        below = np.zeros(len(rows), np.int64)  # each row's leaf within its branch
+        for leaf in np.flatnonzero(unfinished & (counts >= criterion.min_split)).tolist():
             places = by_leaf[stops[leaf] - counts[leaf] : stops[leaf]]
-            plain = Pool(pool.cells[places], self._target_of(rows[places]), places)
-            left = criterion._replace(max_depth=criterion.max_depth - int(structure.depths[leaf]))
-            sizes = self.sizes[rows[places]] if self.growth.limits_sizes else self.sizes
-            credibility = with_rows(guidance.credibility, sizes)
-            floor, ceiling = bounds[leaf]
-            branches[leaf], below[places] = self._search(
-                workers.alone(), plain, rows, left, credibility, (floor, ceiling), None
+            rest = criterion._replace(max_depth=criterion.max_depth - int(structure.depths[leaf]))
+            branches[leaf], below[places] = self._plain_branch(
+                workers.alone(), rows[places], pool.cells[places], rest, guidance.credibility, tuple(bounds[leaf])
             )
         structure, number = grafted(structure, branches)
         leaves = np.full(len(self.sample), -1, np.int32)
         leaves[rows] = number[own] + below
         return structure, leaves
+
+    def _plain_branch(
+        self,
+        workers: Workers,
+        rows: Ints,
+        cells: Floats,
+        criterion: Criterion,
+        credibility: Credibility | None,
+        limits: tuple[float, float],
+    ) -> tuple[Structure, Ints]:
+        """A branch on a few rows' own targets, where they refuse the guided split. Its cost is that of those rows."""
+        pool = Pool(cells, self._target_of(rows), np.arange(len(rows)))
+        sizes = self.sizes[rows] if self.growth.limits_sizes else self.sizes
+        return self._search(workers, pool, rows, criterion, with_rows(credibility, sizes), limits, None)
 
     def _pool_limits(
         self, pool: Pool, rows: Ints, criterion: Criterion, credibility: Credibility | None
