@@ -152,6 +152,7 @@ def test_a_preselected_tree_is_certified_on_rows_in_memory(client):
         (sc.Survival("years", "member"), {}, "Survival is not supported"),
         (LAPSED, {"growth": sc.Growth(missing="surrogates")}, '"surrogates" is not supported'),
         (LAPSED, {"growth": sc.Growth(competitors=2)}, "competitors are not supported"),
+        (LAPSED, {"growth": sc.Growth(guide=True)}, "guide is not supported"),
         (LAPSED, {"row_id": "household"}, "`row_id` is not supported"),
         (LAPSED, {"bins": 1}, "bins cannot be 1"),
         (LAPSED, {"select": sc.CrossValidation(101)}, "More than 100 folds"),

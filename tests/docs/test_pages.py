@@ -12,7 +12,7 @@ import secateur as sc
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 RUN = ("README", "library", "command", "from-rpart-and-scikit-learn", "tariff", "study", "validation", "exercise")
-RUN += ("grades", "rules", "policy")
+RUN += ("guided-growth", "grades", "rules", "policy")
 
 
 def blocks(page):

@@ -194,7 +194,7 @@ class Growth:
     cuts: Mapping[str, Sequence[Any]] | None = setting(
         None, "The only edges at which a column may be cut.", sentence=_cuts_sentence
     )
-    guide: Any = setting(
+    guide: Any = setting(  # noqa: RUF009  (it returns a field)
         None, "Choose the splits on targets that a boosted model has smoothed.", sentence=_guide_sentence
     )
 

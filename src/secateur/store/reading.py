@@ -184,8 +184,9 @@ def _read_cut(saved: list[Any] | None, tree: Tree) -> Cut | None:
 def _read_growth(saved: Saved | None) -> Growth | None:
     if saved is None:
         return None
-    guide = saved.get("guide")
-    return Growth(**saved | {"guide": SavedGuide(guide) if isinstance(guide, str) else guide})
+    if isinstance(saved.get("guide"), str):
+        saved = saved | {"guide": SavedGuide(saved["guide"])}
+    return Growth(**saved)
 
 
 def read_fit(saved: Saved) -> Fit:

@@ -10,8 +10,8 @@ from secateur.data.saved import Saved
 from secateur.data.saved_columns import write_column
 from secateur.data.saved_provenance import write_provenance
 from secateur.fitted import Fit
-from secateur.kernels.jit import Flags, Ints
 from secateur.growth.settings import Growth, guide_name
+from secateur.kernels.jit import Flags, Ints
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
