@@ -1,6 +1,6 @@
 """Leaves and test loss of guided trees, beside classical CART, the default fit and rpart.
 
-Run from the root of a clone: python -m benchmarks.quality [tables | cases | time]
+Run from the root of a clone: python -m benchmarks.quality [tables | size | cases | time]
 """
 
 import argparse
@@ -24,6 +24,7 @@ from secateur.errors import SecateurWarning
 NEAR = sc.CrossValidation(rule="near")
 TASKS = {"classes": sc.Classification("y"), "regression": sc.Regression("y"), "poisson": sc.Poisson("y")}
 CLASSICAL = TASKS | {"classes": sc.Classification("y", risk="error"), "poisson": sc.Poisson("y", shrink=1)}
+SHARE_OF_LEAVES = 0.65
 POWERS = {"regression": 0, "poisson": 1}
 
 
@@ -61,6 +62,18 @@ def one_split(frame, kind, seed):
     return [(how, leaves, loss_of(kind, test.y, predicted)) for how, (leaves, predicted) in fits.items()]
 
 
+def at_one_size(frame, kind, seed):
+    """A plain and a guided tree with a fixed share of the leaves of CART's. Test rows have no part in the size."""
+    train, test = as_numbers(*split(frame, seed))
+    fits = {"CART": ours(train, test, CLASSICAL[kind], seed, select="cv")}
+    most = max(round(SHARE_OF_LEAVES * fits["CART"][0]), 1)
+    for how, guide in (("plain", None), ("guided", True)):
+        path = sc.fit(train, TASKS[kind], growth=sc.Growth(guide=guide), select=None, seed=seed, n_jobs=1).path
+        tree = path[path.index(max_leaves=most)]
+        fits[how] = tree.n_leaves, tree.predict(test)
+    return [(how, leaves, loss_of(kind, test.y, predicted)) for how, (leaves, predicted) in fits.items()]
+
+
 def means_of(records):
     """Each method's mean leaves and loss over the splits, with a column for each."""
     return pd.DataFrame(records, columns=["how", "leaves", "loss"]).groupby("how", sort=False).mean().T
@@ -90,12 +103,14 @@ def print_summary(title, found):
         print(f"| {how} | {leaves} | {loss} | {losses.max() - 1:+.1%} ({losses.idxmax()}) |")
 
 
-def compare_tables(splits):
-    print("| Table | CART | rpart | default | plain, near | guided, near |\n|---|--:|--:|--:|--:|--:|")
+def compare_tables(splits, fits=one_split):
     found = {}
     for name, source in (TUNING | FRESH).items():
         frame = load(name, source)
-        found[name] = means_of([fit for seed in range(splits) for fit in one_split(frame, source.kind, seed)])
+        means = means_of([fit for seed in range(splits) for fit in fits(frame, source.kind, seed)])
+        if not found:
+            print(f"| Table | {' | '.join(means)} |\n|---|{'--:|' * means.shape[1]}")
+        found[name] = means
         print_row(name, found[name])
     for title, names in (("All tables", found), ("Tuning tables", TUNING), ("Fresh tables", FRESH)):
         print_summary(title, {name: found[name] for name in names})
@@ -178,12 +193,14 @@ def compare_times():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", nargs="?", choices=["tables", "cases", "time"], default="tables")
+    parser.add_argument("what", nargs="?", choices=["tables", "size", "cases", "time"], default="tables")
     parser.add_argument("--splits", type=int, default=5, help="of each table")
     given = parser.parse_args()
     warnings.simplefilter("ignore", SecateurWarning)  # test rows have unseen levels
     if given.what == "time":
         compare_times()
+    elif given.what == "size":
+        compare_tables(given.splits, at_one_size)
     else:
         {"tables": compare_tables, "cases": compare_cases}[given.what](given.splits)
 
