@@ -8,6 +8,7 @@ from .calculators.threshold import threshold as threshold
 from .calculators.tree_file import read_tree as read_tree
 from .certifying import certified_fit as certified_fit
 from .certifying import certify as certify
+from .certifying import choose as choose
 from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import ModelFileError as ModelFileError
@@ -40,6 +41,7 @@ from .rescoring import pruning_path as pruning_path
 from .scoring.contributions import contributions as contributions
 from .scoring.grades import Grades as Grades
 from .scoring.grades import grades as grades
+from .scoring.shapley import shap_values as shap_values
 from .selection.certificate import Certificate as Certificate
 from .selection.settings import CrossValidation as CrossValidation
 from .selection.settings import Holdout as Holdout

@@ -144,7 +144,7 @@ def fit(
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx or Parquet file, which may be gzipped; - is standard input.
+        A CSV, TSV, xlsx, Parquet, SPSS, Stata, SAS or R file, which may be gzipped; - is standard input.
     target
         The column to predict.
     features

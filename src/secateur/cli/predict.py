@@ -36,7 +36,7 @@ def predict(
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx or Parquet file; - is standard input. Columns are matched by name.
+        A CSV, TSV, xlsx, Parquet, SPSS, Stata, SAS or R file; - is standard input. Columns are matched by name.
     output
         A .csv, .tsv, .parquet or .xlsx file; - is CSV on standard output.
     probabilities

@@ -20,7 +20,7 @@ class TableOptions:
     """Overrides for what the table reader infers, or takes from the model."""
 
     sheet: str | None = None
-    """A workbook's sheet, by name or by position from 1."""
+    """A workbook's sheet, by name or by position from 1; or the name of a data frame in an R file."""
     separator: str | None = None
     """One character, or comma, semicolon, tab, pipe or space."""
     encoding: str | None = None

@@ -61,6 +61,8 @@ class TaskOptions:
     )
     time: str | None = None
     """The column of survival times. The target is then the event: 1 if seen, 0 if censored."""
+    event_value: str | None = None
+    """The code or label of the event, if it is not 1. Every other code counts as censored."""
 
     def settings(self) -> dict[str, Any]:
         """As a task takes them."""

@@ -405,6 +405,12 @@ def fold(text: str) -> str:
     return tidy(text) if re.fullmatch(r"(?:([a-z])\1+(?!\1))+", lower) else lower
 
 
+def label_codes(conventions: Conventions) -> dict[Label, float]:
+    """The number behind each label, in a column whose file stored codes with value labels."""
+    spelt = ((label, as_number(typed)) for typed, label in conventions.spellings if as_number(label) is None)
+    return {label: code for label, code in spelt if code is not None}
+
+
 class LabelMatcher:
     """Finds the level of a column that a cell stands for."""
 
@@ -433,6 +439,9 @@ class LabelMatcher:
             for place, level in enumerate(self.levels):
                 key = self.key(level)
                 self.similar[key] = UNSEEN if key in self.similar else place
+            for level, code in label_codes(self.conventions).items():
+                if level in self.places:
+                    self.similar.setdefault(code, self.places[level])
         key = self.key(value)
         return self.similar.get(key, None if key in missing_codes(self.conventions) else UNSEEN)
 

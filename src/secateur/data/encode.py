@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from secateur.data.cells import UNSEEN, CellError, Conventions, LabelMatcher, as_number, check_unit, expects_fractions
+from secateur.data.cells import (
+    UNSEEN,
+    CellError,
+    Conventions,
+    LabelMatcher,
+    as_number,
+    check_unit,
+    expects_fractions,
+    label_codes,
+)
 from secateur.data.schema import LEVEL_KINDS, Column, Label, Schema
 from secateur.data.table import Table, Values
 from secateur.data.text.numbers import without_codes
@@ -27,7 +36,8 @@ def read_numbers(table: Table, name: str, remedy: str) -> Floats:
     """A column that must hold numbers, or text that spells them."""
     values = table.values(name)
     if values.labels is not None:
-        spelt = [as_number(label) for label in values.labels]
+        codes = label_codes(table.column_record(name).conventions)
+        spelt = [codes.get(label, as_number(label)) for label in values.labels]
         wrong = np.append([number is None for number in spelt], False).take(values.data)  # type: ignore[arg-type]
         if wrong.any():
             row = int(wrong.argmax())
@@ -67,8 +77,10 @@ def read_levels(table: Table, column: Column) -> Floats:
     if record.conventions == Conventions() or record.read_for == fingerprint(column.conventions):
         return places
     # The file was read without the model, and may have lost a difference that the model makes.
+    coded = label_codes(record.conventions)
     for typed, label in record.conventions.spellings:
-        if matcher.find(typed) != matcher.find(label):
+        is_unknown_code = label in coded and matcher.find(typed) == UNSEEN
+        if matcher.find(typed) != matcher.find(label) and not is_unknown_code:
             raise _misread(column, f"{typed!r} was merged with {label!r}, which the tree tells apart")
     for typed in record.conventions.missing:
         if (place := matcher.find(typed)) not in (None, UNSEEN):

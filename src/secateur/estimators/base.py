@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy import sparse
 
+from secateur.checks import check_whole
 from secateur.data.encode import refuse_blank
 from secateur.data.schema import positional_names
 from secateur.data.table import Table
@@ -83,6 +85,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
     weight_cap: float | None = None
     allow_missing: bool = False
     seed: int = 0
+    random_state: Any = None
     n_jobs: int | None = -1
 
     def __sklearn_tags__(self) -> Any:
@@ -118,6 +121,15 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         if isinstance(self.cuts, Mapping):
             settings["cuts"] = {self._feature(column): edges for column, edges in self.cuts.items()}
         return Growth(**settings)
+
+    def _seed(self) -> int:
+        """`random_state` if it is given, and otherwise `seed`. A fit is never left to the global generator."""
+        if self.random_state is None:
+            return self.seed
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31 - 1))
+        check_whole("random_state", self.random_state, 0, 2**63)
+        return int(self.random_state)
 
     def _fit(self, X: Any, title: object, **vectors: Any) -> None:
         """Fit on X with the `vectors` as further columns. The target keeps its own `title` if it has one."""
@@ -158,7 +170,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
             groups=False if vectors.get("groups") is False else columns.get("groups"),
             growth=self._growth(),
             select=None if fixed else self.select,
-            seed=self.seed,
+            seed=self._seed(),
             n_jobs=self.n_jobs,
         )
         self.fit_ = result.prune(**fixed) if fixed else result
@@ -191,6 +203,19 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         _validation.check_is_fitted(self, "tree_")
         gains: Floats = self.tree_.importance.reindex(self._names, fill_value=0.0).to_numpy()
         return gains / (gains.sum() or 1.0)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix with a row for each of X, and 1 for each node of `tree_` that it passes through."""
+        nodes = self.apply(X)
+        shape = (len(nodes), self.tree_.n_nodes)
+        rows = np.arange(len(nodes))
+        visits = []
+        while len(rows):
+            visits.append(np.stack([rows, nodes]))
+            rows = rows[nodes > 0]
+            nodes = self.tree_.parent[nodes[nodes > 0]]
+        places = np.hstack(visits) if visits else np.empty((2, 0), np.intp)
+        return sparse.csr_matrix((np.ones(places.shape[1], np.int64), tuple(places)), shape)
 
     def apply(self, X: Any) -> Ints:
         """The node of `tree_` at which each row ends."""

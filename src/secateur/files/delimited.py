@@ -68,7 +68,7 @@ def _as_utf8(content: bytes, name: str, given: str | None) -> tuple[bytes, str]:
     found = given or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
     remedy = f"Save it as CSV UTF-8, or name its encoding, as in {option('encoding', 'cp1251')}."
     if found is None:
-        raise InputError(f"{name} is not a workbook, Parquet or text. {remedy}")
+        raise InputError(f"{name} is not a workbook, Parquet or text, nor from SPSS, Stata, SAS or R. {remedy}")
     try:
         text = content.decode(found).removeprefix("\ufeff")
     except UnicodeError as error:

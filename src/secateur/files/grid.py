@@ -4,11 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from secateur.data.text.column import Arrow
 from secateur.errors import InputError
+from secateur.files.labelled import Codebook
 from secateur.formatting import count, format_number
 
 MAX_COLUMNS = 20_000
@@ -20,7 +22,7 @@ class Grid:
 
     Attributes:
         header: Column names as typed.
-        columns: One chunked Arrow array each: text, null where empty, or whatever type Parquet stored.
+        columns: One chunked Arrow array each: text, null where empty, or whatever type the file stored.
         first_line: The line or row number of the first row.
         separator: The field separator; None unless the file is delimited text.
         originals: A workbook's cells as Python values, a list a column.
@@ -28,6 +30,7 @@ class Grid:
         bare_na_is_missing: The file quotes its labels and never NA, as R writes it.
         marked_utf8: Text written back needs a byte order mark for the user's spreadsheet to read it.
         rows_are_lines: No cell runs over several lines of the file.
+        codebooks: The value labels and missing codes that the file declares, by the column's position.
     """
 
     header: list[str]
@@ -39,6 +42,7 @@ class Grid:
     bare_na_is_missing: bool = False
     marked_utf8: bool = False
     rows_are_lines: bool = True
+    codebooks: dict[int, Codebook] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -48,7 +52,7 @@ class Grid:
 
     @property
     def is_text(self) -> bool:
-        """Whether every column is text, as it is for all but Parquet."""
+        """Whether every column is text, as it is in delimited files and workbooks."""
         return self.separator is not None or self.originals is not None
 
     @property
@@ -72,6 +76,16 @@ class Grid:
     def texts(self, row: int) -> list[str]:
         """One row of a text grid, without padding."""
         return [(cells[row].as_py() or "").strip() for cells in self.columns]
+
+
+def typed_grid(header: list[str], columns: list[Arrow], name: str) -> Grid:
+    """The grid of a file whose columns have types."""
+    check_width(len(columns))
+    if not columns:
+        raise InputError(f"{name} has no columns. Export it again.")
+    types = enumerate(cells.type for cells in columns)
+    fractions = {position for position, held in types if pa.types.is_decimal(held) or pa.types.is_floating(held)}
+    return Grid(header, columns, stored_fractions=fractions)
 
 
 def check_width(width: int) -> None:

@@ -15,7 +15,7 @@ class ReadOptions(CellOptions):
     """How to read a table, and its cells as in `CellOptions`. Whatever is left at None is inferred from the file.
 
     Attributes:
-        sheet: A workbook's sheet, by name or by position from 1.
+        sheet: A workbook's sheet, by name or by position from 1; or the name of a data frame in an R file.
         separator: One character, or "comma", "semicolon", "tab", "pipe" or "space".
         encoding: A text encoding that Python knows, such as "cp1251".
         header_line: The line, from 1, that holds the column names.

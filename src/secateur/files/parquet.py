@@ -11,7 +11,7 @@ from secateur.data.table import decimals_as_floats, uuids_as_text
 from secateur.data.text.column import Arrow, Reading, TextColumn, text_cells
 from secateur.data.text.numbers import without_codes
 from secateur.errors import InputError, either
-from secateur.files.grid import Grid, check_width
+from secateur.files.grid import Grid, typed_grid
 
 # Spark's INT96 times are otherwise read as nanoseconds, which wrap around after the year 2262.
 INT96_UNIT = "us"
@@ -25,17 +25,8 @@ def read_parquet(content: bytes, name: str) -> Grid:
         table = parquet.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit=INT96_UNIT).read()
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"Cannot open {name} as Parquet: {error} Copy or save the file again.") from error
-    check_width(table.num_columns)
     kept = [index for index, title in enumerate(table.column_names) if not title.startswith("__index_level_")]
-    if not kept:
-        raise InputError(f"{name} has no columns. Export it again.")
-    grid = Grid([table.column_names[index] for index in kept], [_column(table, index) for index in kept])
-    grid.stored_fractions = {
-        position
-        for position, cells in enumerate(grid.columns)
-        if pa.types.is_decimal(cells.type) or pa.types.is_floating(cells.type)
-    }
-    return grid
+    return typed_grid([table.column_names[index] for index in kept], [_column(table, index) for index in kept], name)
 
 
 def _column(table: Arrow, index: int) -> Arrow:

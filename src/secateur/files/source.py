@@ -1,11 +1,14 @@
 """Fetch the bytes of a table from a path, standard input or an open file."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
+import re
 import sys
 import zlib
-from typing import IO
+from typing import IO, Any
 
 from secateur.errors import InputError, either
 from secateur.formatting import format_number
@@ -14,6 +17,7 @@ Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 MAX_BYTES = 4 << 30
 _BLOCK = 64 << 20
+_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY&SY": bz2, rb"\xfd7zXZ\x00": lzma}
 
 
 def source_name(source: Source) -> str:
@@ -33,21 +37,23 @@ def check_size(size: int, name: str) -> None:
 
 
 def read_bytes(source: Source) -> bytes:
-    """The whole content, unpacked if it is gzip."""
+    """The whole content, unpacked if it is gzip, bzip2 or xz."""
     name = source_name(source)
     try:
         content = _fetch(source, name)
-        if content.startswith(b"\x1f\x8b"):
-            # Seeking unpacks without keeping, so the size is known before the memory is spent.
-            check_size(gzip.GzipFile(fileobj=io.BytesIO(content)).seek(MAX_BYTES + 1), name)
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read()
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot unpack {name}: {error}. Copy or compress the file again.") from error
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the file's path.") from error
     except UnicodeError as error:
         raise InputError(f"Cannot read {name}: {error}. Open it in binary mode, or give its path.") from error
-    return content
+    packing = next((packing for start, packing in _PACKINGS.items() if re.match(start, content)), None)
+    if packing is None:
+        return content
+    try:
+        # Seeking unpacks without keeping, so the size is known before the memory is spent.
+        check_size(packing.open(io.BytesIO(content)).seek(MAX_BYTES + 1), name)
+        return bytes(packing.open(io.BytesIO(content)).read())
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"Cannot unpack {name}: {error}. Copy or compress the file again.") from error
 
 
 def _fetch(source: Source, name: str) -> bytes:

@@ -1,4 +1,4 @@
-"""The one reader for CSV, TSV, workbooks and Parquet, packed with gzip or not."""
+"""The one reader for CSV, TSV, workbooks, Parquet and the files of statistical programs, packed or not."""
 
 import dataclasses
 import warnings
@@ -22,8 +22,11 @@ from secateur.errors import InputError, SecateurWarning, check_choice, option, s
 from secateur.files.body import data_rows
 from secateur.files.grid import Grid, is_blank, take_rows
 from secateur.files.header import check_unique, match_names
+from secateur.files.labelled import decode
 from secateur.files.options import ReadOptions
 from secateur.files.parquet import as_text, is_text, read_parquet, read_typed
+from secateur.files.r_data import R_START, read_r_data
+from secateur.files.readstat import format_of, read_statistical
 from secateur.files.source import Source, read_bytes, source_name
 from secateur.fitted import Fit
 from secateur.formatting import quoted_list
@@ -73,14 +76,14 @@ class LoadedTable:
 
 
 def read_table(source: Source, *, target: str | None = None, model: Any = None, **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx or Parquet file as people save it, or say what is ambiguous.
+    """Read a CSV, TSV, xlsx, Parquet, SPSS, Stata, SAS or R file as people save it, or say what is ambiguous.
 
     A tree that is fitted on the frame remembers how its columns were read. Anything dropped or merged brings a warning.
 
     Args:
-        source: A path, "-" for standard input, or an open file. It may be packed with gzip.
+        source: A path, "-" for standard input, or an open file. It may be packed with gzip, bzip2 or xz.
         target: A column that the table must have. It locates the header and the sheet.
-        model: A fit or a tree. Its columns are read as they were in training.
+        model: A fit, a tree or a fitted estimator. Its columns are read as they were in training.
         options: Overrides for what is inferred: sheet, separator, encoding, header_line, decimal,
             date_order, first_year, percent, label_case, missing, not_missing, kinds and keep_footer.
             See `ReadOptions`.
@@ -219,11 +222,14 @@ class TableFile:
                 stored_fractions=position in grid.stored_fractions,
             )
 
-        columns = list(map(column, used))
+        decoded = {place: decode(column(place), book) for place, book in grid.codebooks.items() if place in used}
+        columns = [decoded[position].column if position in decoded else column(position) for position in used]
         readings = {x.name: reading for x in columns if (reading := read_typed(x))}
         texts = [dataclasses.replace(x, cells=as_text(x)) for x in columns if x.name not in readings]
         unused = [position for position, cells in enumerate(grid.columns) if position not in used and is_text(cells)]
         readings |= zip([x.name for x in texts], read_columns(texts, map(column, unused)), strict=True)
+        for coded in decoded.values():
+            coded.add_to(readings[coded.column.name])
         return {x.name: readings[x.name] for x in columns}
 
 
@@ -235,10 +241,14 @@ def read_grid(source: Source, options: ReadOptions, names: Sequence[str]) -> Gri
         from secateur.files.workbook import read_workbook
 
         return read_workbook(content, name, options, names)
+    if R_START.match(content):
+        return read_r_data(content, name, options, names)
     if options.sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out {option('sheet')}.")
     if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:1000]):
         return read_parquet(content, name)
+    if kind := format_of(content):
+        return read_statistical(content, kind, source, options.encoding)
     from secateur.files.delimited import read_delimited
 
     return read_delimited(content, name, options, names)

@@ -182,6 +182,12 @@ class Tree(Frozen):
 
         A predictor that was never missing in training and is missing in every row is refused, unless `allow_missing`.
         """
+        table = self.table_of(data)
+        columns = encode(table, self.schema, self.routing.columns, allow_missing=allow_missing)
+        return self.routing.leaves(columns, table.n_rows)
+
+    def table_of(self, data: Any) -> Table:
+        """A frame, or an array if the tree was grown on one, as a table."""
         if isinstance(data, np.ndarray) and data.ndim == 2:
             names = positional_names(data.shape[1])
             if names != [column.name for column in self.schema]:
@@ -190,9 +196,7 @@ class Tree(Frozen):
                     f"{len(self.schema):,}. Give a frame with the columns {self.features[:12]}."
                 )
             data = pd.DataFrame(data, columns=names, copy=False)
-        table = Table(data)
-        columns = encode(table, self.schema, self.routing.columns, allow_missing=allow_missing)
-        return self.routing.leaves(columns, table.n_rows)
+        return Table(data)
 
     def predict(self, data: Any, *, allow_missing: bool = False) -> NDArray[Any]:
         """Each row's label, mean, rate per unit of exposure, or relative hazard."""

@@ -29,6 +29,10 @@ READING_WORDS: dict[str, Callable[..., str]] = {
         f"text was read as {kind}s (to keep it as labels, name the column in {option('categorical')})"
     ),
     "read_as_missing": lambda spellings: f"{quoted_list(spellings)} read as missing",
+    "declared_missing": lambda codes: f"{quoted_list(codes)} read as missing, as the file declares",
+    "value_labels": lambda: "codes were read as their labels",
+    "labelled_missing": lambda code, label: f"{code} is labelled {label!r}, and was read as missing",
+    "labelled_number": lambda code, label: f"{code} is labelled {label!r}, and was read as a number like the rest",
     "decimal_mark": lambda mark: f"the decimal mark is a {mark}",
     "percent_as_fraction": lambda: "percentages are fractions, 12% being 0.12",
     "unit_dropped": lambda unit: f"the unit {unit!r} was dropped",

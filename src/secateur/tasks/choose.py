@@ -13,6 +13,7 @@ from secateur.tasks.registry import TASKS
 
 IMPLIED_BY = {
     "time": "survival",
+    "event_value": "survival",
     "power": "tweedie",
     "costs": "classification",
     "priors": "classification",

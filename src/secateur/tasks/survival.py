@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from secateur.data.cells import Label, as_number
+from secateur.data.cells import UNSEEN, Label, LabelMatcher, as_number, label_codes
 from secateur.data.encode import recode, refuse_rows
 from secateur.data.saved import Saved, read_array, require
+from secateur.data.schema import Column
 from secateur.data.table import Table
-from secateur.errors import InputError, either
+from secateur.errors import InputError, either, option, suggestion
 from secateur.formatting import quote
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import MASS
@@ -22,6 +23,7 @@ from secateur.tasks.poisson import PoissonOutcome, Shrink, prior_events
 from secateur.tasks.rates import require_events
 
 MAX_KNOTS = 1000
+INSTANT = 1e-6  # the least share of the whole hazard that a time of zero is exposed to, since a rate needs some
 EVENT_WORDS = {"yes": 1, "no": 0, "dead": 1, "died": 1, "alive": 0, "event": 1, "censored": 0}
 
 
@@ -39,7 +41,7 @@ class SurvivalOutcome(PoissonOutcome):
             return response.extent
         beyond = np.maximum(response.extent - self.knots[-1], 0) * self.hazards[-1] / self.knots[-1]
         hazard: Floats = np.interp(response.extent, self.knots, self.hazards) + beyond
-        return hazard
+        return np.where(response.extent == 0, np.maximum(hazard, INSTANT * self.hazards[-1]), hazard)
 
     def lifetables(self, leaves: Ints, response: Response) -> Lifetables:
         assert response.extent is not None
@@ -74,13 +76,17 @@ class SurvivalOutcome(PoissonOutcome):
         event, time = self.task.columns
         wording = super().wording
         rescaled = "Times were rescaled by the overall cumulative hazard, so that leaves have relative hazards."
+        coding = ""
+        if (value := vars(self.task)["event_value"]) is not None:
+            coding = f"An event is a row in which {quote(event)} is {value}. Every other code counts as censored."
         return replace(
             wording,
+            remark=coding,
             tree=f"A survival tree for the time {quote(time)} to the event {quote(event)}",
             quantity="relative hazard",
             prefix="hazard x ",
             relative=True,
-            methods=(*[rescaled] * (self.knots is not None), *wording.methods),
+            methods=(*[rescaled] * (self.knots is not None), *filter(None, [coding]), *wording.methods),
         )
 
 
@@ -88,17 +94,21 @@ class SurvivalOutcome(PoissonOutcome):
 class Survival(MeanTask):
     """Predict the hazard, relative to that of all rows, from columns `time` and `event`.
 
-    `event` is 1 (true, yes) where the event was seen and 0 (false, no) where the time is censored. Time is rescaled
-    by the overall cumulative hazard, and the tree is then a Poisson one; see there for `shrink` and `loss_cap`.
-    Each leaf also has a Kaplan-Meier curve.
+    `event` is 1 (true, yes) where the event was seen and 0 (false, no) where the time is censored. For other codes,
+    `event_value` is the code or label of the event, and every other counts as censored. A time may be zero.
+
+    Time is rescaled by the overall cumulative hazard, and the tree is then a Poisson one; see there for `shrink` and
+    `loss_cap`. Each leaf also has a Kaplan-Meier curve.
 
     >>> task = Survival("months", "relapsed")
+    >>> task = Survival("time", "status", event_value=2)
     """
 
     time: str
     event: str
     shrink: Shrink = "auto"
     loss_cap: LossCap = None
+    event_value: Label | None = None
 
     OUTCOME = SurvivalOutcome
     TARGET = "event"
@@ -107,6 +117,10 @@ class Survival(MeanTask):
     def __post_init__(self) -> None:
         super().__post_init__()
         prior_events(self.shrink)
+        if isinstance(self.event_value, np.generic):
+            object.__setattr__(self, "event_value", self.event_value.item())
+        if not isinstance(self.event_value, str | int | float | None):
+            raise InputError(f"{option('event_value')} cannot be {self.event_value!r}. Give one code or label.")
 
     def constants(self) -> dict[str, Any]:
         return super().constants() | {"power": 1.0, "prior_total": prior_events(self.shrink)}
@@ -129,25 +143,50 @@ class Survival(MeanTask):
 
     def read(self, table: Table, weights: Floats, classes: tuple[Label, ...] = ()) -> Response:
         times = read_finite(table, self.time, "the time", weights)
-        remedy = "Correct it or drop the row; for an event on the first day, use half a day."
-        refuse_rows(table, self.time, times, times <= 0, "(the time) must be above zero", remedy)
+        refuse_rows(table, self.time, times, times < 0, "(the time) cannot be negative", "Correct it or drop the row.")
         given = table.values(table.require(self.event, "the event"), as_labels=True)
         labels = given.labels or []
-        numbers = [EVENT_WORDS.get(str(label).strip().lower(), as_number(label)) for label in labels]
-        events = recode(given, [n if n in (0, 1) else -1 for n in numbers]) if labels else times * np.nan
+        if not labels:
+            return Response(times * np.nan, weights, times)
+        known = table.known.get(self.event, Column(self.event))
+        codes = label_codes(known.conventions) | label_codes(table.column_record(self.event).conventions)
+        if self.event_value is None:
+            events = recode(given, _usual_events(labels, codes))
+        else:
+            events = recode(given, self._named_events(labels, codes, known))
         if (wrong := (events < 0) & (weights > 0)).any():
             row = int(wrong.argmax())
+            stray = labels[int(given.data[row])]
+            stray = int(stray) if isinstance(stray, float) and stray.is_integer() else stray
             raise InputError(
                 f"Column {self.event!r} (the event) must have two values, 1 for an event and 0 for a censored time, "
-                f"but {table.place(row)} has {labels[int(given.data[row])]!r}. Recode it."
+                f"but {table.place(row)} has {stray!r}. Name the code of the event, as in "
+                f"{option('event_value', stray)}; every other then counts as censored."
             )
         return Response(np.where(np.isnan(times), np.nan, events), weights, times)
+
+    def _named_events(self, labels: list[Label], codes: dict[Label, float], known: Column) -> list[bool]:
+        """Whether each label is `event_value`. Either may be a code where the other is its value label."""
+        spellings = tuple((str(code), str(label)) for label, code in codes.items())
+        matcher = LabelMatcher(labels, known.conventions._replace(spellings=spellings))
+        place = matcher.find(self.event_value)
+        if place == UNSEEN and self.event_value in codes:
+            place = matcher.find(codes[self.event_value])
+        # New rows may have no event, but only if they are coded as the training rows were.
+        if place in (None, UNSEEN) and UNSEEN in map(known.matcher.find, labels):
+            raise InputError(
+                f"Column {self.event!r} (the event) never has the {option('event_value')} {self.event_value!r}. "
+                f"{suggestion(self.event_value, labels)}"
+            )
+        return [index == place for index in range(len(labels))]
 
     def outcome(self, training: Response) -> MeanOutcome:
         require_events(self.event, training)
         assert training.extent is not None
         times, event_times = np.sort(training.extent), np.sort(training.extent[training.values > 0])
-        distinct = np.unique(event_times)
+        if times[-1] == 0:
+            raise InputError(f"Every time in {self.time!r} is zero. Give the column of follow-up times.")
+        distinct = np.unique(event_times[event_times > 0])
         if len(distinct) > MAX_KNOTS:
             distinct = np.quantile(distinct, np.linspace(0, 1, MAX_KNOTS + 1))
         knots = np.concatenate([[0.0], distinct[:-1], times[-1:]])
@@ -157,4 +196,16 @@ class Survival(MeanTask):
         # Each interval's events have themselves been at risk in it; the floor only undoes cancellation.
         at_risk = np.maximum(np.diff(lived), np.diff(knots))
         hazards = np.append(0.0, (events * np.diff(knots) / at_risk).cumsum())
+        hazards += np.count_nonzero(event_times == 0) / len(times)  # every row was at risk at time zero
         return SurvivalOutcome(self, **self.constants(), knots=knots, hazards=hazards)
+
+
+def _usual_events(labels: list[Label], codes: dict[Label, float]) -> list[float]:
+    """For each label, 1 for an event, 0 for a censored time, or else -1. Value labels are read all in one way."""
+    numbers = [EVENT_WORDS.get(str(label).strip().lower(), as_number(label)) for label in labels]
+    if codes and None in numbers:
+        coded = [codes.get(label, as_number(label)) for label in labels]
+        # A code that contradicts its own label, as 1 for "alive" does, shows that the codes are not the usual ones.
+        if all(number in (None, code) for number, code in zip(numbers, coded, strict=True)):
+            numbers = coded
+    return [number if number is not None and number in (0, 1) else -1 for number in numbers]
