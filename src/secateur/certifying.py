@@ -9,7 +9,7 @@ import numpy as np
 from secateur.data.provenance import Design, Groups, Provenance
 from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning, either, option, suggestion
-from secateur.fitted import Fit
+from secateur.fitted import Fit, unwrapped
 from secateur.kernels.sums import ROWS
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -20,7 +20,7 @@ from secateur.selection.certificate import Certificate
 from secateur.selection.eligibility import require_certifiable
 from secateur.selection.holdout import hold_out
 from secateur.selection.losses import own_losses
-from secateur.selection.new_rows import as_held_out, held_rows, validation_sample
+from secateur.selection.new_rows import as_held_out, held_rows, named_by_place, validation_sample
 from secateur.selection.rows import HeldRows, Trial
 from secateur.selection.settings import Holdout
 from secateur.selection.splitting import split_off
@@ -60,12 +60,32 @@ def certify(
     >>> certify(sc.fit(old, sc.Classification("y"), select=None).path, new).validation_risk
     0.0
     """
+    model = unwrapped(model)
+    if method == "none":
+        raise InputError(f"certify cannot use {option('method', 'none')}. To choose without a bound, use sc.choose.")
     fit = certified_fit(model, data, confidence=confidence, method=method, groups=groups, **options)
     # A certificate has no notes, and these say what it covers.
     for note in fit.notes[len(model.notes) if isinstance(model, Fit) else 0 :]:
         warnings.warn(note, SecateurWarning, stacklevel=2)
     assert fit.assessment is not None
     return fit.assessment
+
+
+def choose(model: PruningPath | Fit | Tree, data: Any, rule: str = "min", **options: Any) -> Fit:
+    """Choose a subtree on validation rows, with no certificate, and so with no need of a bound on the loss.
+
+    Args:
+        model: A tree, a path, a fit or a fitted estimator. The choice is among the subtrees of its maximal tree.
+        data: Rows that played no part in growing the tree, with their target.
+        rule: "min" for the least validation loss, or "near" for the smallest subtree that is nearly as good.
+        options: `target`, `groups`, `weights`, `weight_kind` and `row_id`, as in `certify`.
+
+    Returns:
+        A fit with the chosen tree, and each subtree's validation loss in its `table`.
+    """
+    fit = Fit.of(model)
+    chosen = certified_fit(fit.path, data, method="none", rule=rule, **options)
+    return replace(chosen, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *chosen.remarks))
 
 
 def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) -> Fit:
@@ -82,7 +102,8 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     stands = not isinstance(model, PruningPath)
     request = _checked(Holdout(**options), stands)
     fit = Fit.of(model)
-    table = Table(data)
+    certifying = request.method != "none"
+    table = Table(named_by_place(data, fit.tree, [declared.get("target"), *sampling.values()]))
     fit, shortened = _within_columns(fit, table) if stands else (fit, [])
     path = _path_through(fit) if stands else fit.path
     maximal = _redeclare(path.maximal, declared)
@@ -91,12 +112,17 @@ def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) ->
     used = fit.tree.provenance if stands else _barred_from_choosing(maximal, request)
     design = _redesign(used.design, sampling, table)
     _require_target(maximal.require_sums()[0], table)
-    require_certifiable(maximal.require_sums()[0].task, design, request)
+    if certifying:
+        way = either("use sc.choose", "add --method none")
+        alternative = "" if stands else f"To choose a subtree without a certificate, {way}."
+        require_certifiable(maximal.require_sums()[0].task, design, request, alternative)
     path = replace(path, maximal=maximal)
-    path, held = _capped_and_held(path, *validation_sample(path, table.frame, design, used))
+    rows = validation_sample(path, table.frame, design, used)
+    path, held = _capped_and_held(path, *rows) if certifying else (path, held_rows(path, *rows))
     path = replace(path, maximal=replace(path.maximal, provenance=_with_units(maximal.provenance, held.design)))
     fixed = replace(fit.tree, provenance=_with_units(used, held.design)) if stands else None
-    choice = hold_out(path, held, request, True, fixed, Note("as_it_stands") if stands else None)
+    reason = Note("as_it_stands") if stands else None if certifying else Note("not_asked")
+    choice = hold_out(path, held, request, certifying, fixed, reason)
     result = Fit(*choice, growth=fit.growth, seed=fit.seed, remarks=(*fit.remarks, *shortened, *held.notes))
     return result if fit.tree.grading is None else replace(result, tree=replace(result.tree, grading=fit.tree.grading))
 
@@ -116,8 +142,9 @@ def _capped_and_held(path: PruningPath, sample: Sample, notes: tuple[Note, ...])
 
 def _checked(request: Holdout, stands: bool) -> Holdout:
     """The request for a tree as it `stands`, or for a choice from a path, if its options suit that."""
-    if request.method == "none":
-        raise InputError(f"certify cannot use {option('method', 'none')}. Use 'tight', 'bernstein' or 'hoeffding'.")
+    if request.method == "none" and stands:
+        remedy = either("use sc.choose", "add --choose")
+        raise InputError(f"certify cannot use {option('method', 'none')} on a tree as it stands. To choose, {remedy}.")
     if request.preselected and not stands:
         raise InputError(f"A path has no chosen tree. Leave out {option('preselected')}.")
     if stands and request.budget is not None and request.method != "hoeffding":

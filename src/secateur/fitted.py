@@ -19,6 +19,13 @@ from secateur.selection.root import why_root
 from secateur.selection.settings import Selection
 
 
+def unwrapped(model: Any) -> Any:
+    """The fit inside one of our estimators, and any other model as it is."""
+    if not hasattr(model, "require_fit"):
+        return model
+    return model.require_fit()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """What `fit` returns and a model file holds. Printing it gives the tree, the pruning table and the guarantee.
@@ -38,7 +45,8 @@ class Fit:
 
     @staticmethod
     def of(model: "Fit | PruningPath | Tree") -> "Fit":
-        """A fit, a path or a tree as a fit. A path's tree is its first."""
+        """A fit, a path, a tree or one of our fitted estimators as a fit. A path's tree is its first."""
+        model = unwrapped(model)
         if isinstance(model, Fit):
             return model
         if isinstance(model, Tree):

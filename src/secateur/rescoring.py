@@ -10,7 +10,7 @@ from secateur.data.cells import UNSEEN
 from secateur.data.schema import find_labels
 from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning, option
-from secateur.fitted import Fit
+from secateur.fitted import Fit, unwrapped
 from secateur.formatting import count
 from secateur.kernels.layout import COMPETITOR, PRIMARY
 from secateur.kernels.sums import ROWS
@@ -27,7 +27,9 @@ from secateur.tree.structure import Structure
 def pruning_path(
     tree: Tree | PruningPath | Fit, task: Task | None = None, data: Any = None, weights: str | None = None
 ) -> PruningPath:
-    """The exact pruning path of any tree. Of a path or a fit, the maximal tree is taken. Nothing is regrown.
+    """The exact pruning path of any tree. Of a path, fit or estimator, the maximal tree is taken.
+
+    Nothing is regrown.
 
     With a `task`, the sums stored at the nodes are scored under its costs, priors, risk or shrinkage, and it names
     the target. With `data`, the sums are counted afresh from those rows, which can then no longer certify the tree;
@@ -40,7 +42,7 @@ def pruning_path(
     >>> pruning_path(fit, sc.Classification("y", costs={("bad", "good"): 2})).alphas.tolist()
     [0.0, 2.0]
     """
-    given = getattr(tree, "path", tree)
+    given = getattr(unwrapped(tree), "path", tree)
     maximal = given.maximal if isinstance(given, PruningPath) else given
     if not isinstance(maximal, Tree):
         raise InputError(

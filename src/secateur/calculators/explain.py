@@ -16,6 +16,7 @@ from secateur.calculators.typed import Branches, read_nodes
 from secateur.checks import check_whole
 from secateur.data.exact import exact_fields, to_list, to_nonnegative
 from secateur.errors import InputError, either, option
+from secateur.fitted import unwrapped
 from secateur.formatting import count, count_leaves, listed, plain, whole
 from secateur.kernels.sums import FIRST_CLASS
 from secateur.measure.tree import Tree
@@ -297,7 +298,7 @@ def explain(
     if rootless and leaves == 1:
         raise InputError("The tree with one leaf is the root, which has no risk. Give it one.")
     model = model.with_stand_in if rootless else model
-    path = PruningPath.of(model) if isinstance(model, Tree) else getattr(model, "path", model)
+    path = PruningPath.of(model) if isinstance(model, Tree) else getattr(unwrapped(model), "path", model)
     if not isinstance(path, PruningPath):
         raise InputError(
             f"A {type(model).__name__} cannot be explained. "

@@ -56,7 +56,8 @@ def certify(
     Example: secateur certify model.json new.csv --choose --max-risk 0.2 -o certified.json
 
     The model's tree gets a guarantee as it stands, and any targets are tested on it alone. With --choose, a subtree is
-    chosen from its path instead. The exit code is 3 if a target was set and not met.
+    chosen from its path instead. The exit code is 3 if a target was set and not met. With
+    --choose --method none there is no certificate, so a regression needs no bound on its loss.
 
     Parameters
     ----------

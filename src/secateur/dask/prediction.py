@@ -10,7 +10,7 @@ import pandas as pd
 
 from secateur.data.table import Table
 from secateur.errors import InputError
-from secateur.fitted import Fit
+from secateur.fitted import Fit, unwrapped
 from secateur.kernels.jit import Ints
 from secateur.measure.tree import Tree
 
@@ -44,6 +44,7 @@ def _answer(frame: Any, tree: Tree, question: Question, allow_missing: bool) -> 
 
 def _mapped(question: Question, model: Fit | Tree, frame: Any, allow_missing: bool) -> Any:
     require_frame(frame)
+    model = unwrapped(model)
     tree = model.tree if isinstance(model, Fit) else model
     if not isinstance(tree, Tree):
         raise InputError(f"Expected a Fit or a Tree, not {type(model).__name__}. Give the model first, then the frame.")

@@ -19,6 +19,7 @@ from secateur.data.encode import refuse_blank
 from secateur.data.schema import positional_names
 from secateur.data.table import Table
 from secateur.errors import InputError, SecateurWarning, import_extra
+from secateur.fitted import Fit
 from secateur.fitting import Select, fit
 from secateur.growth.settings import SETTINGS, Growth
 from secateur.kernels.jit import Floats, Ints
@@ -92,6 +93,12 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def require_fit(self) -> Fit:
+        """`fit_`, which is what any function of Secateur uses when it is given this estimator."""
+        if not hasattr(self, "fit_"):
+            raise InputError(f"This {type(self).__name__} is not fitted yet. Fit the estimator first: model.fit(X, y).")
+        return self.fit_
 
     def _task(self, columns: Mapping[str, str]) -> Task:
         raise NotImplementedError
@@ -173,7 +180,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
             seed=self._seed(),
             n_jobs=self.n_jobs,
         )
-        self.fit_ = result.prune(**fixed) if fixed else result
+        self.fit_: Fit = result.prune(**fixed) if fixed else result
         self.tree_, self.path_, self.certificate_ = self.fit_.tree, self.fit_.path, self.fit_.certificate
         self._warn_of_notes()
         place = {name: index for index, name in enumerate(self._names)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from secateur.data.schema import MANY_LEVELS, Column, Label
 from secateur.errors import InputError, check_choice, option
-from secateur.fitted import Fit
+from secateur.fitted import Fit, unwrapped
 from secateur.formatting import count
 from secateur.kernels.layout import LEFT, RIGHT, UNDECIDED
 from secateur.measure.tree import Tree
@@ -17,7 +17,8 @@ OUTPUTS = ("prediction", "probability", "leaf", "grade")
 
 
 def tree_of(model: Tree | Fit) -> Tree:
-    """A tree, or the one that a fit chose."""
+    """A tree, or the one that a fit or an estimator chose."""
+    model = unwrapped(model)
     if not isinstance(model, Tree | Fit):
         raise InputError(f"Cannot export a {type(model).__name__}. Give a Fit or a Tree, such as path.at(cp=0.01).")
     return model if isinstance(model, Tree) else model.tree

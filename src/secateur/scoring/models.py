@@ -4,14 +4,14 @@ from typing import Any
 
 from secateur.data.schema import Label
 from secateur.errors import InputError
-from secateur.fitted import Fit
+from secateur.fitted import Fit, unwrapped
 from secateur.measure.tree import Tree
 from secateur.tasks.scale import Scale
 
 
 def fit_or_tree(model: Any) -> Fit | Tree:
     """A fit or a tree as it is, and a fitted estimator as its fit."""
-    found = getattr(model, "fit_", model)
+    found = unwrapped(model)
     if not isinstance(found, Fit | Tree):
         raise InputError(
             f"Expected a Fit, a Tree or a fitted Secateur estimator, not {type(model).__name__}. Give one of those."

@@ -1,5 +1,6 @@
 """Reading validation rows for a tree that exists, and refusing those that it has seen."""
 
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -7,11 +8,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from secateur.data.encode import encode
 from secateur.data.provenance import Design, Provenance
+from secateur.data.schema import positional_names
 from secateur.data.table import Table
-from secateur.errors import InputError
+from secateur.errors import InputError, SecateurWarning
+from secateur.formatting import quoted_list
 from secateur.kernels.sums import MEAN, ROWS, WEIGHT
 from secateur.measure.statistics import measure
 from secateur.measure.tree import Tree
@@ -34,6 +38,27 @@ def telling_columns(tree: Tree, used: Provenance) -> list[int]:
     names |= {name for sketch in used.sketches for name in sketch.columns}
     asked = set(tree.routing.columns)
     return [index for index, column in enumerate(tree.schema) if column.name in names and index not in asked]
+
+
+def named_by_place(data: Any, tree: Tree, other_jobs: Iterable[object] = ()) -> Any:
+    """A pandas frame with its predictors called x0, x1, ..., if the tree was grown on an array with as many columns.
+
+    The predictors are the columns that have no job in the tree's task or design, and are not among `other_jobs`.
+    """
+    names = [column.name for column in tree.schema]
+    if not isinstance(data, pd.DataFrame) or tree.outcome is None or names != positional_names(len(names)):
+        return data
+    design = tree.provenance.design
+    jobs = [*tree.outcome.task.columns, design.groups, design.weights, design.row_id, *other_jobs]
+    own = [key for key in data.columns if str(key) not in map(str, jobs)]
+    if len(own) != len(names) or set(own) & set(names):
+        return data
+    if own != list(range(len(own))):
+        message = (
+            f"The tree's columns have no names, so they are taken to be {quoted_list([*map(str, own)])}, in order."
+        )
+        warnings.warn(message, SecateurWarning, stacklevel=4)
+    return data.rename(columns=dict(zip(own, names, strict=True)))
 
 
 def design_to_read(design: Design, table: Table) -> Design:
