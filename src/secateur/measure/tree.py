@@ -64,6 +64,7 @@ class Tree(Frozen):
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
     note: Note | None = None  # printed with the tree
     claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
+    history: tuple[Note, ...] = ()  # which splits were given, and what was edited
     grading: Grading | None = None  # see scoring/grades.py
 
     parent = _OfStructure[Ints]()
@@ -261,7 +262,7 @@ class Tree(Frozen):
         return self.structure.places_in(larger.structure)
 
     def nodes(self) -> pd.DataFrame:
-        """One row a node: node, parent, n, weight, risk, prediction, condition, leaf, and whether it is confirmed."""
+        """One row a node: node, parent, n, weight, risk, prediction, condition, leaf, confirmed and label."""
         return deferred("present.frames").node_table(self)
 
     def leaves(self, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:
