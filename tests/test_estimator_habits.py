@@ -27,9 +27,10 @@ TAKE_A_MODEL = [x for x in sc.__all__ if first_parameter(x) in ("model", "tree",
 def call(name, model, folder):
     """A public function on a model, with whatever else it requires."""
     path = folder / ("out.xlsx" if "workbook" in name else "out.json")
-    others = {"data": NEW, "path": path, "n": 2, "count": 2, "dialect": "postgres"}
+    others = {"data": NEW, "path": path, "count": 2, "dialect": "postgres"}
     parameters = list(inspect.signature(getattr(sc, name)).parameters.values())[1:]
     required = [x.name for x in parameters if x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD]
+    required += ["count"] * (name == "grades")
     result = getattr(sc, name)(model, *(others[x] for x in required))
     plt.close("all")
     if isinstance(result, plt.Axes):

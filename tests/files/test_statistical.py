@@ -30,7 +30,8 @@ needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
 
 def for_rdata(frame):
     """rdata writes no dates, so they go as text."""
-    return frame.assign(opened=frame["opened"].map(str)).astype(dict.fromkeys(["job", "housing", "opened"], "string"))
+    texts = dict.fromkeys(["job", "housing", "opened", "default"], "string[python]")
+    return frame.assign(opened=frame["opened"].map(str)).astype(texts)
 
 
 def run_r(code, folder):
@@ -108,7 +109,7 @@ def survey(tmp_path):
     random = np.random.default_rng(0)
     choices = {"sex": [1, 2, 9], "health": [1, 2, 3], "age": [20, 30, 40, 50, 90, 99], "trust": [1, 2, 3, 4, 5, -8]}
     frame = pd.DataFrame({name: random.choice(codes, 300).astype(float) for name, codes in choices.items()})
-    frame["ill"] = 1.0 + ((frame["sex"] == 2) & (frame["health"] < 3) | (frame["age"] == 50))
+    frame["ill"] = 1.0 + ((frame["sex"] == 2) & (frame["health"] < 3) | (frame["age"] == 20))
     labels = {
         "sex": {1: "man", 2: "woman", 9: "not asked"},
         "health": {1: "poor", 2: "fair", 3: "good"},
@@ -143,6 +144,7 @@ def test_labels_and_declared_missing_codes(survey, tmp_path):
     assert plain[["health", "age"]].equals(survey[["health", "age"]]) and "not asked" in set(plain["sex"])
 
 
+@pytest.mark.filterwarnings("ignore:.*read as missing")
 def test_a_model_of_labels_predicts_on_codes(survey, tmp_path):
     labelled = read_survey(tmp_path)
     sc.save(sc.fit(labelled, sc.Classification("ill"), select=None), tmp_path / "model.json")
