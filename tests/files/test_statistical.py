@@ -190,6 +190,16 @@ def test_the_commands_read_it_and_keep_its_codes(survey, tmp_path, monkeypatch):
     assert scored.astype(float).equals(survey)
 
 
+def test_a_code_for_no_answer_is_missing_though_training_never_had_it(tmp_path):
+    labels = {"age": {99: "Don't know"}}
+    for name, ages in {"old.sav": np.arange(20.0, 80), "new.sav": np.array([99.0, 70])}.items():
+        pyreadstat.write_sav(
+            pd.DataFrame({"age": ages, "y": ages // 65}), tmp_path / name, variable_value_labels=labels
+        )
+    tree = sc.fit(sc.read_table(tmp_path / "old.sav"), sc.Classification("y"), select=None).tree
+    assert tree.predict(sc.read_table(tmp_path / "new.sav", model=tree)).tolist() == [0, 1]
+
+
 def test_stata_letters_floats_and_date_layouts(tmp_path):
     frame = pd.DataFrame({"x": [1, "a", 2], "day": [0.0, 366.0, np.nan]})
     labels = {"x": {1: "no", 2: "yes", "a": "refused"}}

@@ -86,12 +86,13 @@ def decode(column: TextColumn, book: Codebook) -> Decoded:
         return Decoded(_without(replace(column, cells=pa.chunked_array([cells])), missing), spellings, tuple(notes))
 
     changes = []
-    for code in sorted(labels.keys() & present) if column.kind is None else ():
+    for code in sorted(labels.keys() - missing) if column.kind is None else ():
         facts = {"code": _typed(code), "label": labels[code]}
         if _NO_ANSWER.fullmatch(labels[code]) and not {*facts.values()} & {*given.not_missing}:
-            missing.add(code)
-            changes.append(column.note("labelled_missing", "not_missing", **facts))
-        else:
+            missing.add(code)  # even if no row has it, since a model's new rows may
+            if code in present:
+                changes.append(column.note("labelled_missing", "not_missing", **facts))
+        elif code in present:
             notes.append(column.note("labelled_number", "missing", **facts))
     return Decoded(_without(column, missing), notes=tuple(notes), changes=tuple(changes))
 

@@ -139,7 +139,8 @@ def _codebook(attributes: Mapping[str, Any], cells: Arrow) -> Codebook:
     if "na_range" in attributes:
         missing += codes_between(cells, *attributes["na_range"])
     labels = {}
-    if hasattr(named := attributes.get("labels"), "coords"):
+    named: Any = attributes.get("labels")
+    if hasattr(named, "coords"):
         pairs = zip(_plain(named).to_pylist(), named.coords[named.dims[0]].values, strict=True)
         labels = {code: str(label) for code, label in pairs if code is not None}
     return Codebook(labels, tuple(missing))

@@ -44,8 +44,8 @@ def read_statistical(content: bytes, kind: str, source: Source, encoding: str | 
     settings: dict[str, Any] = {"output_format": "dict"}
     if encoding and kind != "por":
         settings["encoding"] = encoding
-    if program == "SPSS":
-        settings["user_missing"] = True  # the codes are kept, so that a model learns them
+    if kind == "sav":
+        settings["user_missing"] = True  # keep the codes, so that a model learns them
     try:
         if kind == "xport" and len(content) % _XPORT_RECORD:
             raise ValueError("it is cut short")
