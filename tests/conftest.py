@@ -13,3 +13,10 @@ def pytest_runtest_makereport(item):
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("SECATEUR_TEST_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"{item.nodeid} was skipped: {report.longrepr}"
     return report
+
+
+def pytest_configure():
+    """Most tests' tables are small enough to be interpreted on a fresh machine, but it is compiled code that they test."""
+    from secateur.kernels.jit import interpreter
+
+    interpreter.stop()

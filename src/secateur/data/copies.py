@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from secateur.kernels.columns import rank_and_share
 from secateur.data.distinct import Distinct
 from secateur.data.provenance import hash_rows
 from secateur.kernels.jit import Floats, Ints
@@ -35,22 +36,23 @@ def salt_for(place: int) -> int:
 
 
 def _ranks_and_shares(values: Floats) -> tuple[Ints, Floats]:
-    """The rank of each sampled row's value in a column, and the chance that another distinct row has that value."""
-    levels, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
-    levels = levels[np.isfinite(levels)]
-    # A value seen once is one of as many as fit between the extremes, at the finest spacing seen.
-    with np.errstate(over="ignore"):
-        room = (levels[-1] - levels[0]) / np.diff(levels).min() + 1 if len(levels) > 1 else 1
-    return ranks, np.maximum((counts[ranks] - 1) / max(len(values) - 1, 1), 1 / max(room, len(counts)))
+    """[columns, sampled rows]: each value's rank in its column, and the chance that another distinct row has it."""
+    columns = np.ascontiguousarray(values.T)
+    ranks = np.empty(columns.shape, np.int32)
+    shares = np.empty(columns.shape)
+    rank_and_share(columns, columns.argsort(axis=1), ranks, shares)
+    return ranks, shares
 
 
 def expected_twins(rows: Distinct) -> Floats:
     """How many rows would equal each sampled one, if the columns were independent of each other."""
+    rising, shares = _ranks_and_shares(rows.values)
+    falling = rising.max(axis=1, keepdims=True) - rising
     # Columns that rank the rows alike, such as an age and a year of birth, say one thing and count once.
     by_ranking: dict[bytes, Floats] = {}
-    for ranks, shares in map(_ranks_and_shares, rows.values.T):
-        ranking = min(ranks.tobytes(), (ranks.max() - ranks).tobytes())
-        by_ranking[ranking] = np.maximum(shares, by_ranking.get(ranking, 0))
+    for up, down, own in zip(rising, falling, shares, strict=True):
+        ranking = min(up.tobytes(), down.tobytes())
+        by_ranking[ranking] = np.maximum(own, by_ranking.get(ranking, 0))
     twins: Floats = rows.number * np.prod(list(by_ranking.values()), axis=0)
     return twins
 
@@ -115,7 +117,7 @@ def are_copied(strata: Sequence[Distinct], near: Floats) -> bool:
     for rows, own in zip(strata, np.split(near, ends[:-1]), strict=True):
         places = _rare_repeats(rows)
         if len(places):
-            shares = np.column_stack([_ranks_and_shares(values)[1] for values in rows.values.T])
+            shares = _ranks_and_shares(rows.values)[1].T
             neighbours = (own - rows.counts[:, None])[places]
             twins = neighbours * shares[places] / rows.counts.mean()
             natural = (neighbours[:, 0] > 0).mean() > MOST_DISAGREEING

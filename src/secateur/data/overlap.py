@@ -10,8 +10,9 @@ import numpy as np
 
 from secateur.data.copies import RARE, expected_twins, salt_for
 from secateur.data.distinct import HASHES, Distinct
-from secateur.data.provenance import RowSketch, hash_rows
-from secateur.kernels.jit import Floats, Ints
+from secateur.data.provenance import RowSketch
+from secateur.kernels.digest import add_coarse_to_hashes
+from secateur.kernels.jit import Floats, Ints, read_only
 
 SKETCHED_ROWS = 1024
 BLUR = 64
@@ -31,19 +32,22 @@ def _coarse(values: Floats) -> Floats:
 
 def hash_columns(columns: Sequence[Floats]) -> Ints:
     """The hash by which a sketch on these columns knows each row."""
-    return hash_rows(map(_coarse, columns), map(salt_for, range(len(columns))), np.zeros(len(columns[0]), np.uint64))
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for place, values in enumerate(columns):
+        add_coarse_to_hashes(read_only(values), salt_for(place), hashes)
+    return hashes
 
 
 def sample_leading(names: Sequence[str], columns: Mapping[str, Floats], counts: Floats | None) -> Iterator[Sampled]:
     """Samples of the rows in the first of the named columns, in the first two, and so on up to all."""
     hashes = np.zeros(len(columns[names[0]]), np.uint64)
     for width, name in enumerate(names, 1):
-        hash_rows([_coarse(columns[name])], [salt_for(width - 1)], hashes)
+        add_coarse_to_hashes(read_only(columns[name]), salt_for(width - 1), hashes)
         if width in WIDTHS or width == len(names):
             leading = tuple(names[:width])
 
             def describe(places: Ints, leading: tuple[str, ...] = leading) -> Floats:
-                return np.column_stack([_coarse(columns[name][places]) for name in leading])
+                return _coarse(np.array([columns[name][places] for name in leading]).T)
 
             # Where most rows repeat there is little to mark, so a search for a full sample would be wasted.
             yield leading, Distinct.of(hashes, SKETCHED_ROWS, describe, counts, thinned_for=len(hashes))

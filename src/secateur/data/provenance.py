@@ -129,15 +129,13 @@ class Provenance(Frozen):
 def hash_rows(columns: Iterable[Floats], salts: Iterable[int], hashes: Ints) -> Ints:
     """Add a hash of each column's values to `hashes`, which are unsigned 64-bit integers, and return them."""
     for values, salt in zip(columns, salts, strict=True):
-        values = read_only(values)
-        add_to_hashes(values, values.view(np.uint64), salt, hashes)
+        add_to_hashes(read_only(values), salt, hashes)
     return hashes
 
 
 def sum_hashes(values: Floats, salt: int, factors: Ints) -> int:
     """An order-free checksum of a column, in which each row counts by its unsigned 64-bit factor."""
-    values = read_only(values)
-    return int(checksum(values, values.view(np.uint64), salt, factors))
+    return int(checksum(read_only(values), salt, factors))
 
 
 def make_digest(target: Floats, columns: Iterable[tuple[str, Floats]]) -> Digest:

@@ -1,5 +1,7 @@
 """Single passes over a table's columns, for which numpy would make temporary copies."""
 
+import math
+
 from secateur.kernels.jit import Flags, Floats, Ints, at, kernel
 from secateur.kernels.layout import FIRST_CODE, MASS, ORIGIN, VALUE, Rows
 
@@ -29,3 +31,39 @@ def pack_rows(
         rows.words[position, ORIGIN] = row
         for lane in range(len(lanes)):
             rows.codes[position, FIRST_CODE + lane] = codes[at(lanes[lane]), row]
+
+
+@kernel
+def rank_and_share(columns: Floats, orders: Ints, ranks: Ints, shares: Floats) -> None:
+    """For each value of each column, its rank among the distinct ones and the share of the others that equal it.
+
+    A value seen once is taken as one of as many as fit between the extremes, at the finest spacing seen.
+    """
+    n = columns.shape[1]
+    for column in range(len(columns)):
+        values, order = columns[column], orders[column]
+        levels = 0
+        first = 0
+        least, most, spacing = math.inf, -math.inf, math.inf
+        for i in range(n):
+            value = values[order[i]]
+            if i + 1 < n and (value == values[order[i + 1]] or value != value):  # missing values come last
+                continue
+            for j in range(first, i + 1):
+                ranks[column, order[j]] = levels
+                shares[column, order[j]] = (i - first) / max(n - 1, 1)
+            levels += 1
+            first = i + 1
+            if abs(value) < math.inf:
+                spacing = min(spacing, value - most)
+                least, most = min(least, value), value
+        room = (most - least) / spacing + 1.0 if least < most else 1.0
+        for i in range(n):
+            shares[column, i] = max(shares[column, i], 1.0 / max(room, levels))
+
+
+@kernel
+def renumber(codes: Ints, numbers: Ints) -> None:
+    """Replace each code by its number, in place."""
+    for row in range(len(codes)):
+        codes[row] = numbers[at(codes[row])]

@@ -1,5 +1,7 @@
 """Fingerprints of rows that do not depend on the order of rows or columns."""
 
+import numpy as np
+
 from secateur.kernels.jit import Floats, Ints, at, inline, kernel
 
 
@@ -12,22 +14,30 @@ def _mix(word: int) -> int:
 
 
 @inline
-def _hash(values: Floats, bits: Ints, row: int, salt: int) -> int:
-    word = at(1) if values[row] != values[row] else at(0) if values[row] == 0.0 else bits[row]
+def _hash(value: float, salt: int) -> int:
+    bits = np.float64(value).view(np.uint64)
+    word = at(1) if value != value else at(0) if value == 0.0 else bits
     return _mix(word + at(salt))  # type: ignore[arg-type]
 
 
 @kernel
-def checksum(values: Floats, bits: Ints, salt: int, factors: Ints) -> int:
+def checksum(values: Floats, salt: int, factors: Ints) -> int:
     """The sum, modulo 2 ** 64, of each value's hash times its row's factor, made odd."""
     total = at(0)
     for row in range(len(values)):
-        total += _hash(values, bits, row, salt) * (factors[row] | at(1))
+        total += _hash(values[row], salt) * (factors[row] | at(1))
     return total  # type: ignore[return-value]
 
 
 @kernel
-def add_to_hashes(values: Floats, bits: Ints, salt: int, hashes: Ints) -> None:
-    """Add a hash of each value, whose `bits` are given too, to its row's. Every NaN is one value, as is every zero."""
+def add_to_hashes(values: Floats, salt: int, hashes: Ints) -> None:
+    """Add a hash of each value to its row's. Every NaN is one value, as is every zero."""
     for row in range(len(values)):
-        hashes[row] += _hash(values, bits, row, salt)
+        hashes[row] += _hash(values[row], salt)
+
+
+@kernel
+def add_coarse_to_hashes(values: Floats, salt: int, hashes: Ints) -> None:
+    """As `add_to_hashes`, for the values at single precision."""
+    for row in range(len(values)):
+        hashes[row] += _hash(np.float64(np.float32(values[row])), salt)

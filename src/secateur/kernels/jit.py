@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,6 +11,8 @@ import numba
 import numpy as np
 from numba.core import caching, config, event
 from numpy.typing import DTypeLike, NDArray
+
+from secateur.kernels.interpreter import Interpreter
 
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]
@@ -25,13 +28,22 @@ _SOURCES = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__)
 # Kernels allocate nothing, so they go without reference counting, which costs more than a small node's scan.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+interpreter = Interpreter()
+
 
 class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's cache, except that a full or failing disk only costs a compilation."""
 
     def load_overload(self, *arguments: Any) -> Any:
+        # Numba's own method first imports all that it could ever compile, which finished kernels do not need.
         with suppress(OSError):
-            return super().load_overload(*arguments)
+            return self._load_overload(*arguments)
+
+    def has_any(self) -> bool:
+        """Whether some form of the kernel is on disk."""
+        with suppress(OSError):
+            return bool(self._cache_file._load_index())
+        return False
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):
@@ -45,7 +57,17 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written
         compiled._cache = _OptionalCache(function)
+        if not config.DISABLE_JIT:
+            compiled._compile_for_args = partial(_prepare, compiled, compiled._compile_for_args)
     return cast(Function, compiled)
+
+
+def _prepare(compiled: Any, compile_for: Callable[..., Any], *arguments: Any) -> Any:
+    """What Numba is to run for a call that no loaded code fits."""
+    if interpreter.is_worthwhile(arguments) and not compiled._cache.has_any():
+        return interpreter.timed(compiled)
+    interpreter.stop()
+    return compile_for(*arguments)
 
 
 def step(function: Function) -> Function:

@@ -74,9 +74,15 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+def _instruction(meaning: Any, emitter: Any) -> Any:
+    compiled = intrinsic(emitter)
+    compiled.py_func = meaning
+    return compiled
+
+
 if not config.DISABLE_JIT:
     # An instruction would write out of range unnoticed, so the Python bodies serve when bounds are checked.
-    add_four = step(add_four) if CHECKS_BOUNDS else intrinsic(_add_four)
-    copy_four = step(copy_four) if CHECKS_BOUNDS else intrinsic(_copy_four)
-    lowest_bit = intrinsic(_lowest_bit)
-    prefetch = intrinsic(_prefetch)
+    add_four = step(add_four) if CHECKS_BOUNDS else _instruction(add_four, _add_four)
+    copy_four = step(copy_four) if CHECKS_BOUNDS else _instruction(copy_four, _copy_four)
+    lowest_bit = _instruction(lowest_bit, _lowest_bit)
+    prefetch = _instruction(prefetch, _prefetch)

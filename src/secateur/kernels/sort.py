@@ -62,8 +62,8 @@ def _ordered(bits: int) -> int:
 
 
 @kernel
-def sort_column(bits: Ints, entries: Ints, keys: Ints, spare: Ints, counts: Ints) -> bool:
-    """Fill `entries` with the order of the floats whose `bits` are given. True if no value repeats.
+def sort_column(bits: Ints, entries: Ints, keys: Ints, spare: Ints, counts: Ints) -> int:
+    """Fill `entries` with the order of the floats whose `bits` are given. Returns how many differ.
 
     Rows are sorted on the leading bits that vary, and each run that shares them on the bits that remain.
     """
@@ -110,7 +110,7 @@ def sort_column(bits: Ints, entries: Ints, keys: Ints, spare: Ints, counts: Ints
             previous = key >> ROW_BITS
             distinct += fresh
         start = stop
-    return distinct == present
+    return distinct
 
 
 @step

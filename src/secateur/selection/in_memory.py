@@ -82,6 +82,7 @@ class DividedTable:
         rows = self.rows
         rows.progress("Sorting", 0)
         grower = Grower(self.training, self.task.outcome(self.training.response), self.growth, rows.workers, self.start)
+        self.distinct = grower.presorted.distinct
         if self.division.repeats:
             self.grower = grower  # the folds' trees share its sorted columns
         return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
@@ -93,13 +94,9 @@ class DividedTable:
         return [training, Fingerprint(self.rows.sample.digest(leading_columns(path)))]
 
     def count_values(self, columns: list[int]) -> tuple[Ints, Flags]:
-        distinct = np.zeros(len(columns), np.int64)
-        missing = np.zeros(len(columns), bool)
-        for place, index in enumerate(columns):
-            rising = np.sort(self.training.column(index))
-            distinct[place] = 1 + np.count_nonzero(rising[1:] > rising[:-1])
-            missing[place] = np.isnan(rising[-1])
-        return distinct, missing
+        assert self.distinct is not None
+        missing = [np.isnan(self.training.column(index)).any() for index in columns]
+        return np.maximum(self.distinct[columns], 1), np.array(missing, bool)
 
     def in_memory(self, tree: Tree) -> Routed:
         return Routed.of(tree, self.training)

@@ -10,6 +10,7 @@ from secateur.errors import InputError
 from secateur.growth.cuts import Edges, bands
 from secateur.growth.workers import Workers
 from secateur.kernels import layout
+from secateur.kernels.columns import renumber
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.kernels.sort import DIGIT, DIGITS, SLOT_BITS, number_values, sort_column
 from secateur.tasks.sample import Sample
@@ -27,6 +28,7 @@ class Presorted:
     entries: Ints
     codes: Ints  # [columns, rows], filled for the counted ones
     examples: Ints  # by bin: a row that has its value
+    distinct: Ints | None = None  # by column of a sample: its levels or distinct values, besides missing
     scratch: threading.local = field(default_factory=threading.local)  # each thread's, kept from tree to tree
 
 
@@ -73,7 +75,7 @@ def _count_values(values: Floats, most: int, codes: Ints) -> Ints | None:
     if used < 0:
         return None
     order = np.append(np.argsort(values[examples[1:used]]) + 1, 0)
-    codes[:] = np.argsort(order).astype(np.uint16).take(codes)
+    renumber(codes, np.argsort(order))
     ranked: Ints = examples[order]
     return ranked
 
@@ -85,24 +87,25 @@ def presort(sample: Sample, directions: list[int], edges: Edges, classes: int, w
     entries, codes = np.empty((len(sample.schema), n), np.int32), np.empty((len(sample.schema), n), np.uint16)
     most_values = min(COUNTED_BINS, max(CACHED_BINS // len(sample.schema), 64), n // 8 * classes) // classes
 
-    def prepare(index: int) -> tuple[int, Ints]:
+    def prepare(index: int) -> tuple[int, Ints, int]:
         values, column = read_only(sample.column(index)), sample.schema[index]
         if column.kind in ("category", "boolean"):
             size = len(column.levels)
             own = np.fmin(values, size, out=codes[index], casting="unsafe")
             many = size > schema.MANY_LEVELS and np.count_nonzero(np.bincount(own)[:size]) > schema.MANY_LEVELS
-            return layout.MANY_LEVELS if many else layout.CATEGORY, np.zeros(size + 1, np.int64)
+            return layout.MANY_LEVELS if many else layout.CATEGORY, np.zeros(size + 1, np.int64), size
         if index in edges:
             values = read_only(bands(values, edges[index]))
         if (counted := _count_values(values, most_values, codes[index])) is not None:
-            return layout.COUNTED, counted
+            return layout.COUNTED, counted, len(counted) - 1
         if not hasattr(local, "space"):
             local.space = *np.empty((2, n), np.int64), np.empty((DIGITS, DIGIT + 1), np.int32)
         distinct = sort_column(values.view(np.int64), entries[index], *local.space)
-        return layout.DISTINCT if distinct else layout.TIED, np.empty(0, np.int64)
+        no_repeats = entries[index, distinct : distinct + 1] & layout.MISSING
+        return layout.DISTINCT if no_repeats.all() else layout.TIED, np.empty(0, np.int64), distinct
 
-    kinds, examples = zip(*workers.map(prepare, range(len(sample.schema))), strict=True)
+    kinds, examples, distinct = zip(*workers.map(prepare, range(len(sample.schema))), strict=True)
     columns = lay_out(list(kinds), [len(rows) for rows in examples], directions, classes)
     is_sorted = columns[:, layout.KIND] < layout.COUNTED
     columns[is_sorted, layout.SLOT] = np.flatnonzero(is_sorted)
-    return Presorted(columns, entries, codes, np.concatenate(examples))
+    return Presorted(columns, entries, codes, np.concatenate(examples), np.array(distinct))
