@@ -18,7 +18,7 @@ invisible(gc())
 cat("5", file = "/proc/self/clear_refs")
 before <- resident("VmRSS")
 times <- c()
-while (sum(times) < 1.5) {
+while (sum(times) < 1) {
   began <- Sys.time()
   fit <- rpart(formula, train, weights = w, method = method, control = control)
   times <- c(times, as.numeric(Sys.time() - began, units = "secs"))

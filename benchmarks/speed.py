@@ -21,6 +21,11 @@ from tools import best_time, isolated
 import secateur as sc
 from secateur.tree.structure import Structure
 
+RPART_JOB = (
+    "library(rpart); loans <- read.csv(commandArgs(TRUE), stringsAsFactors = TRUE);"
+    "loans$opened <- as.Date(loans$opened); printcp(rpart(default ~ ., loans, cp = 0, maxcompete = 0, maxsurrogate = 0))"
+)
+
 
 def row(*cells):
     shown = [
@@ -48,18 +53,22 @@ def summarise(label, ratios):
 
 
 def tree(cases):
-    header(
-        "One tree, one thread", "table", "rows x columns", "tool", "seconds", "peak MB", "leaves", "test loss", "x ours"
-    )
-    ratios = []
+    peers = tools.EXACT | tools.BINNED
+    names = ("table", "rows x columns", "our ms", "peak / table", *peers)
+    header("One tree, one thread: each peer's time over ours", *names)
+    exact, binned = [], []
     for name, case in cases:
-        ours = isolated(tools.secateur, case)
-        row(name, f"{len(case.train):,} x {len(case.features)}", "**Secateur**", *ours, "")
-        peers = {peer: result for peer, run in tools.PEERS.items() if (result := isolated(run, case))}
-        for peer, result in peers.items():
-            row("", "", peer, *result, result[0] / ours[0])
-        ratios += [min(result[0] for result in peers.values()) / ours[0]] * (len(case.train) >= 10_000)
-    summarise("Against the fastest peer, from 10,000 rows", ratios)
+        seconds, peak, *_ = isolated(tools.secateur, case)
+        ratios = {peer: found[0] / seconds for peer, run in peers.items() if (found := isolated(run, case))}
+        size = case.train.size * 8 / 2**20
+        large = len(case.train) >= 10_000
+        shape = f"{len(case.train):,} x {len(case.features)}"
+        row(name, shape, 1e3 * seconds, peak / size if large else None, *map(ratios.get, peers))
+        for least, group in ((exact, tools.EXACT), (binned, tools.BINNED)):
+            if large and ratios.keys() & group.keys():
+                least.append(min(ratios[peer] for peer in ratios.keys() & group.keys()))
+    summarise("Against the fastest exact peer, from 10,000 rows", exact)
+    summarise("Against the fastest binned peer", binned)
 
 
 def crossval(cases):
@@ -117,7 +126,7 @@ def small(_):
         model, x = estimator(min_samples_split=tools.SPLIT), case.train[case.features]
         model.fit(x, case.train.y)
         adapted = best_time(lambda model=model, x=x, case=case: model.fit(x, case.train.y))[0]
-        row(name, 1e3 * tools.rpart(case, folds=10)[0], 1e3 * tools.secateur(case, 10, -1)[0], 1e3 * adapted)
+        row(name, 1e3 * tools.rpart(case, folds=10)[0], 1e3 * tools.secateur(case, 10, 1)[0], 1e3 * adapted)
 
 
 def _grown(rows, threads, folds):
@@ -153,8 +162,12 @@ def command(_):
             environment = os.environ | {"NUMBA_CACHE_DIR": folder}
             return lambda: subprocess.run(arguments, env=environment, check=True, capture_output=True)
 
-        row("first fit after install", best_time(run(fit), most=1)[0])
-        row("warm fit of examples/loans.csv", best_time(run(fit), 6)[0])
+        pd.read_csv(fit[2]).head(40).to_csv(f"{folder}/few.csv", index=False)
+        row("first fit after install, of 40 rows", best_time(run([*fit[:2], f"{folder}/few.csv", *fit[3:]]), most=1)[0])
+        row("first fit after install, of examples/loans.csv", best_time(run(fit), most=1)[0])
+        row("the same again", best_time(run(fit), 4)[0])
+        row("Rscript reading it and running rpart", best_time(run(["Rscript", "-e", RPART_JOB, fit[2]]), 2)[0])
+        row("Python importing pandas and Numba", best_time(run([sys.executable, "-c", "import pandas, numba"]), 2)[0])
         row("--help", best_time(run([*program, "--help"]))[0])
         row("threshold", best_time(run([*program, "threshold", "--difference", "5", "--leaves", "4"]))[0])
         loans = pd.read_csv(fit[2]).sample(1_000_000, replace=True, random_state=0)
@@ -211,6 +224,15 @@ def features(_):
         row(name, little, large, large / little)
 
 
+def interfaces(_):
+    from interfaces import SIZES, WAYS, timings
+
+    names = (f"{way}, {rows:,} rows" for rows in SIZES for way in WAYS)
+    header("Each job through each interface, in milliseconds", "job", *names)
+    for name, times in timings().items():
+        row(name, *times)
+
+
 def noise(_):
     header("Test error with a 500-level noise column, in percent, over 5 seeds", "table", "without", "with", "rise")
     rises = []
@@ -229,7 +251,8 @@ def noise(_):
 
 
 SECTIONS = {
-    x.__name__: x for x in (tree, crossval, surrogates, predict, small, scale, command, path, long, features, noise)
+    x.__name__: x
+    for x in (tree, crossval, surrogates, predict, small, scale, command, path, long, features, interfaces, noise)
 }
 
 if __name__ == "__main__":

@@ -28,8 +28,13 @@ class Case:
 
     @property
     def task(self):
-        tasks = {"classes": sc.Classification("y"), "regression": sc.Regression("y"), "poisson": sc.Poisson("y", "e")}
-        return tasks.get(self.kind) or sc.Survival("e", "y")
+        """The classical form of the task, which is what the peers fit."""
+        return {
+            "classes": sc.Classification("y", risk="error"),
+            "regression": sc.Regression("y"),
+            "poisson": sc.Poisson("y", "e", shrink=1),
+            "survival": sc.Survival("e", "y", shrink=1),
+        }[self.kind]
 
     def loss(self, predicted):
         """Test error rate, root mean squared error or mean Poisson deviance."""

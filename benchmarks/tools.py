@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ import secateur as sc
 LEAF, SPLIT, DEPTH = 7, 14, 30
 
 
-def best_time(work, seconds=1.5, most=200):
+def best_time(work, seconds=1.0, most=200):
     """The least time of as many runs as fit in about `seconds`, and the last result."""
     times = []
     while sum(times) < seconds and len(times) < most:
@@ -46,7 +47,7 @@ def measure(work):
     before = resident("VmRSS")
     first, result = best_time(work, most=1)
     peak = resident("VmHWM") - before
-    return first if first > 3 else min(first, best_time(work)[0]), peak, result
+    return first if first > 1 else min(first, best_time(work)[0]), peak, result
 
 
 def isolated(function, *arguments):
@@ -137,6 +138,33 @@ def xgboost(case):
     return seconds, peak, leaves, case.loss(predicted > 0.5 if case.kind == "classes" else predicted)
 
 
+def _matrix_peer(case, classifier, regressor):
+    """A peer that takes only complete numeric matrices, of single precision, for classes or a mean."""
+    if case.kind not in ("classes", "regression"):
+        return None
+    x, new = (np.nan_to_num(matrix(case, frame), nan=-1e6).astype(np.float32) for frame in (case.train, case.test))
+    y = case.train.y.to_numpy()
+    weights = case.train.w.to_numpy(np.float32) if case.weights else None
+    model = classifier if case.kind == "classes" else regressor
+    seconds, peak, _ = measure(lambda: model.fit(x, y, sample_weight=weights))
+    return seconds, peak, None, case.loss(model.predict(new))
+
+
+def snap(case, histograms=False):
+    import snapml
+
+    settings = {"max_depth": DEPTH, "min_samples_leaf": LEAF, "n_jobs": 1, "use_histograms": histograms}
+    return _matrix_peer(case, snapml.DecisionTreeClassifier(**settings), snapml.DecisionTreeRegressor(**settings))
+
+
+def intelex(case):
+    from sklearnex.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    settings = {"n_estimators": 1, "bootstrap": False, "max_features": None, "n_jobs": 1, "random_state": 0}
+    settings |= {"max_depth": DEPTH, "min_samples_leaf": LEAF, "min_samples_split": SPLIT}
+    return _matrix_peer(case, RandomForestClassifier(**settings), RandomForestRegressor(**settings))
+
+
 def rpart(case, folds=0, surrogates=False):
     with tempfile.TemporaryDirectory() as folder:
         both = pd.concat([case.train, case.test])
@@ -150,4 +178,5 @@ def rpart(case, folds=0, surrogates=False):
         return *json.loads(printed), case.loss(np.loadtxt(f"{folder}/predicted.txt"))
 
 
-PEERS = {"YDF": ydf, "rpart": rpart, "scikit-learn": scikit_learn, "XGBoost": xgboost}
+EXACT = {"Snap ML": snap, "XGBoost": xgboost, "YDF": ydf, "scikit-learn": scikit_learn, "rpart": rpart}
+BINNED = {"Snap ML binned": partial(snap, histograms=True), "intelex": intelex}

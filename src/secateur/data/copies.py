@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from secateur.kernels.columns import rank_and_share
 from secateur.data.distinct import Distinct
 from secateur.data.provenance import hash_rows
+from secateur.kernels.columns import rank_and_share
 from secateur.kernels.jit import Floats, Ints
 
 SAMPLED_ROWS = 1024
