@@ -28,7 +28,7 @@ from secateur.observing import Observed, with_monitoring
 from secateur.scoring.models import tree_in
 from secateur.selection.certificate import Certificate
 from secateur.selection.leakage import Offered, refuse_leakage
-from secateur.selection.new_rows import are_training_sums, as_held_out, offered_sample
+from secateur.selection.new_rows import are_training_sums, as_held_out, named_by_place, offered_sample
 from secateur.selection.parts import LocalParts, Parts
 from secateur.tasks.base import Outcome
 from secateur.tasks.judgement import Samples
@@ -79,7 +79,7 @@ def evaluate(
     1.0
     """
     tree = tree_to_judge(model, confidence, target, positive)
-    table = Table(data, tree.columns)
+    table = Table(named_by_place(data, tree, [groups, weights, period]), tree.columns)
     watch = Watch.asked(period, every, limit, loss_cap)
     design = design_for(tree, table, groups=groups, weights=weights, weight_kind=weight_kind)
     has_column = has_target(tree, table, required=target is not None)
