@@ -96,7 +96,7 @@ def test_rows_that_chose_the_start_are_not_held_out(fit, loans):
 def test_the_tutorials_sql_equals_predict(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    steps = [text for _, text in blocks(ROOT / "docs/tutorials/policy.md")][:4]
+    steps = [text for language, text in blocks(ROOT / "docs/tutorials/policy.md") if language == "sh"][:6]
     for line in "".join(steps).splitlines():
         if line.startswith("secateur"):
             assert main(line.split()[1:]) == 0
