@@ -37,7 +37,7 @@ from secateur.tasks.sample import Sample
 
 # With more of the held-out rows left out than these shares, an interval or a metric would not be for the whole tree.
 MOST_WITHHELD = 0.01
-MOST_WITHHELD_FOR_METRICS = 0.05
+MOST_WITHHELD_FOR_METRICS = 0.2
 
 
 def evaluate(

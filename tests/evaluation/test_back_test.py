@@ -114,7 +114,10 @@ def test_no_metric_is_given_from_a_few_of_the_leaves():
     sums = model.tree.heldout.sums.copy()
     sums[-1] = 0  # as a withheld leaf is stored
     own = replace(model, tree=replace(model.tree, heldout=replace(model.tree.heldout, sums=sums))).evaluation
-    assert own.metrics.empty and "withholds" in str(own) and own.leaves.observed.notna().any()
+    assert (
+        own.metrics.empty and "withholds" in str(own) and "Some leaves’ rows are withheld" in " ".join(str(own).split())
+    )
+    assert own.leaves.observed.notna().any()
 
 
 @pytest.mark.parametrize("name", TASKS)

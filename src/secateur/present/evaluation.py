@@ -136,6 +136,8 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
             "These rows chose the tree, so the figures flatter it a little, and the intervals are widened for that. "
             f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
         )
+    if any(note.kind == "withheld_leaves" and note.facts["rows"] for note in result.remarks):
+        said.append("Some leaves’ rows are withheld, so the figures are for the other leaves, not for the whole tree.")
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
         said.append(f"A sound tree has any finding{aside} at most 5% of the time.")
