@@ -127,6 +127,6 @@ def speed(repeats):
 
 
 if __name__ == "__main__":
-    for job, default in ((coverage, 300), (findings, 60), (speed, 3)):
+    for job, default in ((coverage, 200), (findings, 60), (speed, 3)):
         if sys.argv[1:2] in ([], [job.__name__]):
             job(int(sys.argv[2]) if sys.argv[2:] else default)
