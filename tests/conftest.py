@@ -13,3 +13,10 @@ def pytest_runtest_makereport(item):
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("SECATEUR_TEST_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"{item.nodeid} was skipped: {report.longrepr}"
     return report
+
+
+def pytest_configure():
+    """On a fresh machine small tables are interpreted, but it is compiled code that is to be tested."""
+    from secateur.kernels.jit import interpreter
+
+    interpreter.stop()

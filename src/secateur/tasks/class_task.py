@@ -22,6 +22,7 @@ class ClassTask(Task):
     _for_cut: bool = field(default=False, repr=False, kw_only=True)  # "auto" prunes on entropy, and scores errors
 
     HAS_ERROR_RATES = True
+    CAN_BE_GUIDED = True
 
     @property
     def leaves_risk_open(self) -> bool:
