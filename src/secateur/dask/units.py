@@ -14,7 +14,7 @@ import numpy as np
 
 from secateur.dask.partitions import Partitions
 from secateur.growth.binned.parts import rows_by_label
-from secateur.kernels.digest import add_to_hashes
+from secateur.kernels.digest import mix_keys
 from secateur.kernels.jit import Floats, Ints, read_only
 from secateur.tasks.sample import Sample
 
@@ -35,7 +35,7 @@ def buckets_of(hashes: Ints, count: int) -> list[Ints]:
 def mixed(keys: Ints, salt: int) -> Ints:
     """A hash of each key, unrelated to that under any other salt."""
     hashes = np.zeros(len(keys), np.uint64)
-    add_to_hashes(read_only(np.ones(len(keys))), _frozen(keys), salt, hashes)
+    mix_keys(_frozen(keys), salt, hashes)
     return hashes
 
 

@@ -41,3 +41,10 @@ def add_coarse_to_hashes(values: Floats, salt: int, hashes: Ints) -> None:
     """As `add_to_hashes`, for the values at single precision."""
     for row in range(len(values)):
         hashes[row] += _hash(np.float64(np.float32(values[row])), salt)
+
+
+@kernel
+def mix_keys(keys: Ints, salt: int, hashes: Ints) -> None:
+    """Fill `hashes` with a hash of each unsigned 64-bit key."""
+    for row in range(len(keys)):
+        hashes[row] = _mix(keys[row] + at(salt))
