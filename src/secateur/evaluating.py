@@ -20,24 +20,23 @@ from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.backtest import back_test, trained_on
 from secateur.measure.evaluation import calibration_table, compared, lift_table, metric_table
-from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.monitoring.periods import Watch
 from secateur.notes import Note
 from secateur.observing import Observed, with_monitoring
 from secateur.scoring.models import tree_in
 from secateur.selection.certificate import Certificate
+from secateur.selection.heldout_metrics import CONFIDENCE, heldout_samples
 from secateur.selection.leakage import Offered, refuse_leakage
 from secateur.selection.new_rows import are_training_sums, as_held_out, named_by_place, offered_sample
 from secateur.selection.parts import LocalParts, Parts
 from secateur.tasks.base import Outcome
-from secateur.tasks.judgement import Samples
+from secateur.tasks.judgement import Estimate, Samples
 from secateur.tasks.moments import PartedRows, PlacedRows
 from secateur.tasks.sample import Sample
 
 # With more of the held-out rows left out than these shares, an interval or a metric would not be for the whole tree.
 MOST_WITHHELD = 0.01
-MOST_WITHHELD_FOR_METRICS = 0.2
 
 
 def evaluate(
@@ -251,26 +250,27 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
         return None
     tree = tree_to_judge(tree, confidence, None, positive)
     assert tree.heldout is not None
-    outcome, training = tree.require_sums()
-    nodes = _root_and_leaves(tree)
-    kept = np.where(tree.is_leaf[:, None], tree.heldout.sums, 0.0)
-    sums = outcome.roll_up(tree.parent, kept)[nodes]
-    counted = tree.provenance.design.weight_kind == "frequency" or np.array_equal(sums[:, ROWS], sums[:, WEIGHT])
-    # These rows chose the tree, so the intervals are those that hold for every subtree, and any cut of it, at once.
-    choices = len(fit.path) if outcome.cut is None else int(fit.path.n_leaves.sum()) + len(fit.path)
-    tail = (1 - confidence) / 2 / choices
-    counts = trained_on(tree, nodes, sums)
-    samples = Samples(nodes, training[nodes], counts, sums, None, counted and not is_grouped(tree), tail)
+    samples = heldout_samples(fit.path, tree, tree.heldout.sums, confidence)
+    sums = samples.seen
     withheld = int(tree.heldout.sums[0, ROWS] - sums[0, ROWS])
     notes = []
     if unknown := int(np.count_nonzero(sums[1:, ROWS] == 0)):
         notes.append(Note("withheld_leaves", leaves=unknown, rows=withheld, least=tree.min_rows))
     result = _evaluation(tree, samples, "held-out", confidence, notes)
-    if withheld > MOST_WITHHELD_FOR_METRICS * tree.heldout.sums[0, ROWS]:
-        tables = {"calibration": result.calibration}
-        return replace(result, metrics=metric_table({}), tables=tables, remarks=(*notes, Note("sums_only")))
     if withheld > MOST_WITHHELD * tree.heldout.sums[0, ROWS]:
+        result = replace(result, tables={"calibration": result.calibration})
+    if withheld:
+        result = replace(result, metrics=_kept_metrics(fit) if positive is None else metric_table({}))
+    if withheld and confidence != CONFIDENCE:
         result = replace(result, metrics=_without_intervals(result).metrics)
-    if result.metrics["lower"].isna().any():
+    if result.metrics.empty or result.metrics["lower"].isna().any():
         result = replace(result, remarks=(*result.remarks, Note("sums_only")))
     return result
+
+
+def _kept_metrics(fit: Fit) -> pd.DataFrame:
+    """The rounded metrics that were taken before any sum was withheld, if they are of the fit's present tree."""
+    chosen = fit.selection
+    if chosen is None or (chosen.step, chosen.cut) != (fit.step, fit.tree.cut):
+        return metric_table({})
+    return metric_table({name: Estimate(*np.array(figures, np.float64)) for name, *figures in chosen.metrics})

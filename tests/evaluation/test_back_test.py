@@ -10,6 +10,7 @@ from scipy import stats
 
 import secateur as sc
 from secateur.cli.app import main
+from tests.problems import FEATURES, problem
 
 pytestmark = pytest.mark.slow
 TASKS = {
@@ -183,3 +184,16 @@ def test_scant_rows_are_explained_and_never_print_nan(name, case):
     assert result.notes and result.metrics.value.notna().all() and "nan" not in str(result).lower()
     assert case == "no events" or any("No row reached" in note for note in result.notes)
     json.dumps(result.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+def test_withheld_leaves_do_not_bias_a_fits_own_metrics(kind, tmp_path):
+    frame, task, _ = problem(kind, 0, 4000)
+    held = frame[3600:]
+    fit = sc.fit(frame[:3600], task, FEATURES, select=sc.Holdout(held))
+    assert fit.tree.heldout.sums[fit.tree.is_leaf, 0].sum() < len(held)
+    sc.save(fit, tmp_path / "model.json")
+    own = sc.load(tmp_path / "model.json").evaluation.metrics["value"]
+    whole = sc.evaluate(fit, held).metrics["value"]
+    assert len(own) >= 2
+    assert own.to_dict() == {name: float(f"{whole[name]:.2g}") for name in own.index}

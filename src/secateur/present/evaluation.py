@@ -137,7 +137,9 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
             f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
         )
     if any(note.kind == "withheld_leaves" and note.facts["rows"] for note in result.remarks):
-        said.append("Some leaves’ rows are withheld, so the figures are for the other leaves, not for the whole tree.")
+        said.append(
+            "Some leaves’ rows are withheld. Any metrics are of all the rows, to two digits; the tables are not."
+        )
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
         said.append(f"A sound tree has any finding{aside} at most 5% of the time.")

@@ -10,7 +10,7 @@ def _withheld_leaves(leaves: int, rows: int, least: int) -> str:
     if not rows:
         return f"No held-out row reached {count_leaves(leaves)}."
     return (
-        f"These figures leave out {count(rows, 'held-out row')} in {count_leaves(leaves)}. The model withholds their "
+        f"The tables leave out {count(rows, 'held-out row')} in {count_leaves(leaves)}. The model withholds their "
         f"sums, which could give away fewer than {count(least, 'row')}."
     )
 

@@ -17,6 +17,7 @@ from secateur.selection.choice import Curve, choose, signal_confirmed, trade_off
 from secateur.selection.claims import with_heldout_claims
 from secateur.selection.cuts import at_cut
 from secateur.selection.disclosure import disclosable
+from secateur.selection.heldout_metrics import rounded_metrics
 from secateur.selection.losses import PathLosses
 from secateur.selection.rows import HeldRows
 from secateur.selection.settings import Holdout, Selection
@@ -78,6 +79,8 @@ def hold_out(
         reason=reason,
         capped=capped,
         trade_offs=trade_offs(losses, path.n_leaves, step) if rule in ("min", "near") else (),
+        metrics=rounded_metrics(scored, tree, held.statistics.sums),
+        cut=tree.cut,
     )
     return Choice(scored, tree, selection, None if assessment is None else assessment.certificate(tree, step, steps))
 

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -139,6 +139,16 @@ class Holdout:
         return self.asks_rates and self.tolerance is None and not self.preselected
 
 
+class RoundedMetric(NamedTuple):
+    """A metric of the chosen tree on held-out rows, its interval, and the root's figure. None stands for none."""
+
+    name: str
+    value: float | None
+    lower: float | None
+    upper: float | None
+    root: float | None
+
+
 @dataclass(frozen=True, eq=False)
 class Selection(Frozen):
     """What was run to choose a subtree, and the held-out loss that it found for each."""
@@ -154,3 +164,5 @@ class Selection(Frozen):
     reason: Note | None = None  # why this method, where it was not asked for by name
     capped: bool = False  # whether the held-out losses are under the outcome's cap
     trade_offs: tuple[Note, ...] = ()  # what the choice gave up, and what smaller subtrees would keep
+    metrics: tuple[RoundedMetric, ...] = ()  # kept only where withheld sums could not give them later
+    cut: float | None = None  # of the tree that was chosen

@@ -22,7 +22,7 @@ from secateur.notes import Note
 from secateur.present.certificate import TARGET_NAMES, TREATMENTS
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
-from secateur.selection.settings import RULES, Selection
+from secateur.selection.settings import RULES, RoundedMetric, Selection
 from secateur.store.baseline import read_baseline
 from secateur.store.grading import with_grading
 from secateur.tasks.base import Cut
@@ -138,8 +138,14 @@ def _read_selection(saved: Saved | None, path: PruningPath) -> Selection | None:
     require(
         [type(step) is int and 0 <= step < len(path) for step in selection.choices], "a chosen step is off the path"
     )
+    metrics = tuple(RoundedMetric(*entry) for entry in saved["metrics"])
+    require([metric.name.isidentifier() for metric in metrics], "a metric is unknown")
+    require([x is None or is_number(x) for metric in metrics for x in metric[1:]], "a metric is impossible")
     return replace(
-        selection, reason=_optional_note(saved["reason"]), trade_offs=tuple(map(_read_note, saved["trade_offs"]))
+        selection,
+        metrics=metrics,
+        reason=_optional_note(saved["reason"]),
+        trade_offs=tuple(map(_read_note, saved["trade_offs"])),
     )
 
 
