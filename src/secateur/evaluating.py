@@ -271,6 +271,6 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
 def _kept_metrics(fit: Fit) -> pd.DataFrame:
     """The rounded metrics that were taken before any sum was withheld, if they are of the fit's present tree."""
     chosen = fit.selection
-    if chosen is None or (chosen.step, chosen.cut) != (fit.step, fit.tree.cut):
+    if chosen is None or chosen.step != fit.step or chosen.has_cut != (fit.tree.cut is not None):
         return metric_table({})
     return metric_table({name: Estimate(*np.array(figures, np.float64)) for name, *figures in chosen.metrics})

@@ -137,9 +137,7 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
             f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
         )
     if any(note.kind == "withheld_leaves" and note.facts["rows"] for note in result.remarks):
-        said.append(
-            "Some leaves’ rows are withheld. Any metrics are of all the rows, to two digits; the tables are not."
-        )
+        said.append("Some leaves’ rows are withheld from the tables. Any metrics cover all rows, to two digits.")
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
         said.append(f"A sound tree has any finding{aside} at most 5% of the time.")

@@ -80,7 +80,7 @@ def hold_out(
         capped=capped,
         trade_offs=trade_offs(losses, path.n_leaves, step) if rule in ("min", "near") else (),
         metrics=rounded_metrics(scored, tree, held.statistics.sums),
-        cut=tree.cut,
+        has_cut=cut is not None,
     )
     return Choice(scored, tree, selection, None if assessment is None else assessment.certificate(tree, step, steps))
 

@@ -165,4 +165,4 @@ class Selection(Frozen):
     capped: bool = False  # whether the held-out losses are under the outcome's cap
     trade_offs: tuple[Note, ...] = ()  # what the choice gave up, and what smaller subtrees would keep
     metrics: tuple[RoundedMetric, ...] = ()  # kept only where withheld sums could not give them later
-    cut: float | None = None  # of the tree that was chosen
+    has_cut: bool = False  # whether the tree that was chosen predicts by a cut on its probabilities

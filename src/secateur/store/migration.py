@@ -36,7 +36,7 @@ def _from_version_1(saved: Saved) -> Saved:
         certified = selection["method"] == "holdout" and "no certificate" not in selection["reason"].lower()
         capped = certified and tree["outcome"].get("cap") is not None
         selection = {**selection, "reason": _note(selection["reason"]), "capped": capped, "trade_offs": []}
-        selection |= {"metrics": [], "cut": None}
+        selection |= {"metrics": [], "has_cut": False}
     if (certificate := saved["certificate"]) is not None and certificate["method"] == "tight":
         saved = {**saved, "certificate": {**certificate, "method": "bernstein"}}  # the name of those bounds now
     chosen = {**saved["tree"], "remark": _note(saved["tree"]["remark"]), "cut": None, "grades": None, "edits": []}
