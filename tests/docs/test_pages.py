@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 RUN = ("README", "library", "command", "from-rpart-and-scikit-learn", "tariff", "study", "validation", "exercise")
 RUN += ("grades", "rules", "policy", "evaluation", "credit", "guided-growth")
+RUN += ("files", "columns", "independence", "importing", "exporting", "estimators", "limits", "credibility")
 
 
 def blocks(page):

@@ -15,7 +15,7 @@ from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import ALL_PRESENT, COLUMN, HIGH, LOW, N_LEVELS, OWNER, PRIMARY, UNDECIDED
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.statistics import Statistics
-from secateur.measure.tree import Tree
+from secateur.measure.tree import MIN_ROWS, Tree
 from secateur.tasks.base import Outcome
 from secateur.tree.rules import AS_GIVEN, PER_RULE, Rules, heavier_sides
 from secateur.tree.structure import Structure
@@ -128,4 +128,7 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
     structure = replace(structure, rules=rules)
     training = replace(training, sums=sums)
     min_rows = growth.leaf_rows(int(sums[0, ROWS]))
+    if growth.min_samples_leaf < 1:
+        # A share asks for credible leaves. As a count of held-out rows it would withhold most of their figures.
+        min_rows = min(min_rows, MIN_ROWS)
     return Tree(structure, outcome.risk(training.sums), outcome, training, min_rows=min_rows)

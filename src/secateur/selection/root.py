@@ -27,7 +27,7 @@ def why_root(
 def _why_not_grown(path: PruningPath, growth: Growth) -> Note:
     outcome, sums = path.maximal.require_sums()
     rows = int(sums[0, ROWS])
-    needed = max(growth.min_samples_split, 2 * path.maximal.min_rows)
+    needed = max(growth.min_samples_split, 2 * growth.leaf_rows(rows))
     if growth.max_depth == 0:
         return Note("no_depth")
     if rows < needed:
