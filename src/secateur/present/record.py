@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from secateur.errors import option
 from secateur.formatting import count, count_leaves, format_number, listed, shortest
 from secateur.measure.tree import Tree
 from secateur.notes import Note
@@ -75,7 +74,7 @@ RECORD_WORDS: dict[str, Callable[..., str]] = {
     ),
     "only_given": lambda: "The tree has only the given splits: no split below them was found that held up.",
     "small_given_leaves": lambda labels, least: (
-        f"The rules leave fewer than {least:,} training rows, the {option('min_samples_leaf')} of a grown leaf, in "
+        f"The rules leave fewer than {least:,} training rows in "
         f"{listed([name_node(label) for label in labels])}. The figures there rest on those few rows, and reveal them."
     ),
 }
