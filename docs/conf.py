@@ -10,13 +10,15 @@ import io
 import re
 from pathlib import Path
 
+from sphinx.ext import napoleon
+
 import secateur
 import secateur.dask
 from secateur.cli.app import COMMANDS, build_app
 
 project = "Secateur"
 release = secateur.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc"]
 
 # The source is the whole repository, so that pages can link to the changelog and the examples.
 root_doc = "docs/index"
@@ -27,7 +29,6 @@ myst_heading_anchors = 4
 default_role = "code"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-napoleon_use_ivar = True
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -96,5 +97,11 @@ def add_generated(app: object, page: str, source: list[str]) -> None:
         source[0] += f"\n\n{GENERATED[page](source[0])}\n"
 
 
+def read_google_style(app: object, kind: str, name: str, value: object, options: object, lines: list[str]) -> None:
+    """As the napoleon extension does, except that the words before a colon in a property's summary are not its type."""
+    lines[:] = napoleon.GoogleDocstring(lines, napoleon.Config(napoleon_use_ivar=True)).lines()
+
+
 def setup(app) -> None:
+    app.connect("autodoc-process-docstring", read_google_style)
     app.connect("source-read", add_generated)

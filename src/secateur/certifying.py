@@ -54,6 +54,16 @@ def certify(
     Rows that the tree has seen are refused. Copies count once, and an identifier that repeats makes groups, each with
     a warning; `groups=False` takes the rows as independent. Only the certified tree's own columns must be present.
 
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        data: A frame of rows that the tree has not seen, with their target.
+        confidence: The chance that the bounds hold, between 0 and 1.
+        method: The bound: "tight", "bernstein" or "hoeffding", as in `Holdout`.
+        groups: The column that marks rows which are not independent, if not the fit's. False takes the rows as
+            independent.
+        **options: Those of `Holdout` other than `data` and `share`; and `target`, `bounds`, `loss_cap`, `weights`,
+            `weight_kind`, `weight_cap` and `row_id`, as above.
+
     >>> import secateur as sc
     >>> old = {"x": range(100), "y": [x >= 50 for x in range(100)]}
     >>> new = {"x": range(200), "y": [x >= 50 for x in range(200)]}
@@ -89,7 +99,13 @@ def choose(model: PruningPath | Fit | Tree, data: Any, rule: str = "min", **opti
 
 
 def certified_fit(model: PruningPath | Fit | Tree, data: Any, **options: Any) -> Fit:
-    """As `certify`, but the whole model comes back with its held-out losses and certificate, to save or report."""
+    """As `certify`, but the whole model comes back with its held-out losses and certificate, to save or report.
+
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        data: A frame of rows that the tree has not seen, with their target.
+        **options: Any other argument of `certify`, by name.
+    """
     options = {name: value for name, value in options.items() if value is not None}
     declared = {name: options.pop(name) for name in TASK_OPTIONS if name in options}
     sampling = {name: options.pop(name) for name in DESIGN_OPTIONS if name in options}

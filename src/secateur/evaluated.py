@@ -114,14 +114,23 @@ class Evaluation:
         return self.table("survival")
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of `tables`, or an error that says which there are."""
+        """One of `tables`, or an error that says which there are.
+
+        Args:
+            name: "confusion", "calibration", "lift", "roc", "lorenz" or "survival".
+        """
         if name not in self.tables:
             others = f"It has {', '.join(self.tables)}." if self.tables else "Give rows that have the target."
             raise InputError(f"This evaluation has no {name} table, which its task or its rows do not allow. {others}")
         return self.tables[name]
 
     def summary(self, max_leaves: int | None = 30) -> str:
-        """The evaluation as text. Past `max_leaves`, the leaves with findings and the largest are listed."""
+        """The evaluation as text.
+
+        Args:
+            max_leaves: The most leaves to list. Past it, those with findings and the largest are listed. None lists
+                all.
+        """
         return str(deferred("present.evaluation").evaluation_text(self, max_leaves))
 
     def to_dict(self) -> dict[str, Any]:

@@ -35,6 +35,15 @@ def unwrapped(model: Any) -> Any:
 class Fit:
     """What `fit` returns and a model file holds. Printing it gives the tree, the pruning table and the guarantee.
 
+    Attributes:
+        path: Every subtree that the choice was made from.
+        tree: The chosen subtree.
+        selection: How it was chosen, with each subtree's held-out loss. None if no choice was run.
+        assessment: The certificate, even one whose targets were missed.
+        growth: The growth settings. None unless Secateur grew the tree.
+        seed: The seed of the hold-out or folds.
+        remarks: The `notes`, as facts.
+
     >>> fit = Fit.of(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     >>> fit.prune(max_leaves=1).tree.n_leaves
     1
@@ -43,14 +52,18 @@ class Fit:
     path: PruningPath
     tree: Tree
     selection: Selection | None = None
-    assessment: Certificate | None = None  # the certificate, even one whose targets were missed
-    growth: Growth | None = None  # None unless Secateur grew the tree
+    assessment: Certificate | None = None
+    growth: Growth | None = None
     seed: int | None = None
     remarks: tuple[Note, ...] = ()
 
     @staticmethod
     def of(model: "Fit | PruningPath | Tree") -> "Fit":
-        """A fit, a path, a tree or one of our fitted estimators as a fit. A path's tree is its first."""
+        """A fit, a path, a tree or one of our fitted estimators as a fit. A path's tree is its first.
+
+        Args:
+            model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        """
         model = unwrapped(model)
         if isinstance(model, Fit):
             return model
@@ -164,6 +177,12 @@ class Fit:
 
         The certificate is for one tree, so it and any cut are dropped unless that is the one asked for.
         An edited tree is pruned along its own path, so that what was collapsed stays so.
+
+        Args:
+            alpha: The price of a leaf, in the units of the total training risk.
+            cp: The price of a leaf as a share of the root's risk, as in rpart.
+            max_leaves: Take the largest subtree on the path with at most this many leaves.
+            leaves: Take the best pruning with exactly this many leaves, on the path or off it.
         """
         if leaves is not None and (alpha, cp, max_leaves) != (None, None, None):
             raise InputError("Give exactly one of alpha, cp, max_leaves and leaves.")
@@ -219,7 +238,14 @@ class Fit:
     def summary(
         self, max_nodes: int | None = 63, max_rows: int | None = 16, scale: str = "total", details: bool = False
     ) -> str:
-        """The tree, the pruning table and the guarantee, as text. `scale` is "total", "mean" or "relative"."""
+        """The tree, the pruning table and the guarantee, as text.
+
+        Args:
+            max_nodes: The most nodes to show. A larger tree is folded by depth. None shows all.
+            max_rows: The most subtrees to list. A longer path is thinned around the chosen one. None lists all.
+            scale: The table's units: "total", "mean" as in scikit-learn, or "relative" to the root as in rpart.
+            details: Whether to show each split's surrogates and competitors.
+        """
         return str(deferred("present.summary").fit_text(self, max_nodes, max_rows, scale, details))
 
     def to_dict(self) -> dict[str, Any]:

@@ -54,20 +54,31 @@ def fit(
 ) -> Fit:
     """Grow a tree on a pandas, polars or Arrow frame, compute its exact pruning path and choose a subtree.
 
-    `features` defaults to every column with no other job, but for identifiers and those in `exclude`. `categorical`
-    names columns of figures that are really labels.
-    Rows that share a value of `groups` stay on one side of every split of the data.
-    By default so do those that share an identifier, and copies of rows that chance cannot explain; the fit's notes
-    say so, and `groups=False` takes every row as independent.
-    To certify with `weights`, say what they mean: `weight_kind` is "frequency" (counts of independent observations),
-    "importance" (with a `weight_cap` that no row can pass) or "training" (they steer growth only). `row_id` names a
-    column that lets `certify` refuse rows the tree has seen.
+    By default, rows are held out and a certificate is given from 2,000 independent rows or groups (10,000 if the loss
+    must be capped). With fewer, 10-fold cross-validation is run. Either way the choice is the smallest subtree that is
+    nearly as good as the best.
 
-    `select` is a `Holdout`, a `CrossValidation`, None for the path alone, or "auto". That holds rows out and gives a
-    certificate from 2,000 independent rows or groups (10,000 if the loss must be capped), and otherwise runs 10-fold
-    cross-validation. Either way it takes the smallest subtree that is nearly as good as the best.
-    `start` gives rules, as dicts or a file: their splits are kept in every subtree, and growth goes on below them.
-    `progress` is called with the name of a stage and the share of it done.
+    Args:
+        data: A pandas, polars or Arrow frame, or a dict of columns.
+        task: What to predict: a `Classification`, `Regression`, `Poisson`, `Tweedie` or `Survival`.
+        features: The predictors. By default they are all columns with no other job, apart from identifiers.
+        categorical: Columns of numbers, or of text that spells numbers, that are really labels.
+        weights: The column of each row's weight.
+        groups: A column whose equal values keep rows on one side of every fold and hold-out. By default rows that share
+            an identifier are kept together, and so are copies that chance cannot explain; the fit's notes say so. False
+            takes every row as independent.
+        growth: How the maximal tree is grown. By default it is `Growth()`.
+        select: How the subtree is chosen: "auto", a `Holdout`, a `CrossValidation`, or None for the path alone.
+            "holdout", "cv" and "1se" are short for those with their defaults, the last with the 1-SE rule.
+        seed: The seed of the random hold-out or folds.
+        n_jobs: The number of threads, or -1 for every core. It never changes the result.
+        exclude: Columns that must not be predictors.
+        weight_kind: What the weights mean, which a certificate must know: "frequency" (counts of independent
+            observations), "importance" (with a `weight_cap`) or "training" (they steer growth only).
+        weight_cap: The most that an importance weight can ever be.
+        row_id: A column that identifies each row, so that `certify` can refuse rows that the tree has seen.
+        start: Rules, as dicts or a file. Their splits are kept in every subtree, and growth goes on below them.
+        progress: A function that is called with the name of a stage and the share of it done.
 
     >>> import secateur as sc
     >>> frame = {"x": [1, 2, 3, 4], "y": [1.0, 6.0, 0.0, 4.0]}

@@ -36,6 +36,12 @@ def pruning_path(
     `task` and `weights` default to the tree's own. A split that sends all of those rows one way is removed, with a
     warning, and the branch that they take stands in its place.
 
+    Args:
+        tree: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        task: The task to score the nodes under. By default it is the tree's own.
+        data: A frame of rows from which to count the nodes' sums afresh.
+        weights: The column of weights in `data`. By default it is the tree's own.
+
     >>> import secateur as sc
     >>> frame = {"x": [1, 2, 3, 4], "y": ["good", "good", "good", "bad"]}
     >>> fit = sc.fit(frame, sc.Classification("y"), growth=sc.Growth(2, 1), select=None)

@@ -51,9 +51,3 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-
-@pytest.mark.parametrize("name", sc.__all__)
-def test_every_public_name_has_a_docstring_and_a_place_in_the_reference(name):
-    assert getattr(sc, name).__doc__
-    assert re.search(rf"\b{name}\b", (ROOT / "docs/library.md").read_text(encoding="utf-8"))

@@ -24,6 +24,11 @@ def local_client(workers: int, memory_limit: int | str = "auto", processes: bool
     """A client of a new cluster that only this machine can reach. It has no dashboard, and stops with the block.
 
     Each worker has one thread, and spills to a temporary folder as it nears its `memory_limit`.
+
+    Args:
+        workers: The number of workers.
+        memory_limit: Each worker's memory: bytes, text such as "2GB", or "auto" for a share of the machine's.
+        processes: Whether each worker is a process of its own, or a thread of this one.
     """
     environment = {f"distributed.nanny.pre-spawn-environ.{name}": value for name, value in ALLOCATOR.items()}
     with ExitStack() as stack:

@@ -51,7 +51,23 @@ def evaluate(
     limit: float | None = None,
     loss_cap: float | None = None,
 ) -> Evaluation:
-    """As `sc.evaluate`, with the same options and the same figures, on the workers of a `distributed.Client`."""
+    """As `sc.evaluate`, with the same options and the same figures, on the workers of a `distributed.Client`.
+
+    Args:
+        client: The `distributed.Client` whose workers do the work.
+        model: A `Fit`, a `Tree` or a fitted estimator.
+        frame: The new rows, as a Dask DataFrame.
+        period: As in `secateur.evaluate`.
+        confidence: As in `secateur.evaluate`.
+        target: As in `secateur.evaluate`.
+        positive: As in `secateur.evaluate`.
+        groups: As in `secateur.evaluate`.
+        weights: As in `secateur.evaluate`.
+        weight_kind: As in `secateur.evaluate`.
+        every: As in `secateur.evaluate`.
+        limit: As in `secateur.evaluate`.
+        loss_cap: As in `secateur.evaluate`.
+    """
     require_frame(frame)
     tree = tree_to_judge(model, confidence, target, positive)
     meta = Table(frame._meta, tree.columns)

@@ -51,6 +51,25 @@ def fit(
 
     Survival trees, surrogates, competitors and `row_id` are not supported. For example:
     `fit(client, dask.dataframe.read_parquet("policies"), sc.Poisson("claims", exposure="years"))`.
+
+    Args:
+        client: The `distributed.Client` whose workers do the work.
+        frame: The table, as a Dask DataFrame.
+        task: What to predict: a `Classification`, `Regression`, `Poisson` or `Tweedie`.
+        features: As in `secateur.fit`.
+        categorical: As in `secateur.fit`.
+        weights: As in `secateur.fit`.
+        groups: As in `secateur.fit`.
+        growth: As in `secateur.fit`.
+        select: As in `secateur.fit`.
+        seed: As in `secateur.fit`.
+        bins: The most bins that a column is cut into.
+        exclude: As in `secateur.fit`.
+        weight_kind: As in `secateur.fit`.
+        weight_cap: As in `secateur.fit`.
+        row_id: It must be None, since the model would otherwise hold a hash for every row.
+        start: As in `secateur.fit`.
+        progress: As in `secateur.fit`.
     """
     if not isinstance(client, Client):
         raise InputError(f"The first argument cannot be a {type(client).__name__}. Give a distributed.Client.")

@@ -59,17 +59,33 @@ def predict(model: Fit | Tree, frame: Any, *, allow_missing: bool = False) -> An
     """Each row's label, mean or rate, as a Dask Series named "prediction".
 
     Nothing runs until the result is computed or written, as in
-    `frame.assign(prediction=predict(fit, frame)).to_parquet("scored")`. `allow_missing` is as in `Tree.apply`, for
-    each partition.
+    `frame.assign(prediction=predict(fit, frame)).to_parquet("scored")`.
+
+    Args:
+        model: A `Fit` or a `Tree`.
+        frame: A Dask DataFrame with the tree's `features`.
+        allow_missing: As in `Tree.apply`, for each partition.
     """
     return _mapped(_predictions, model, frame, allow_missing)
 
 
 def predict_proba(model: Fit | Tree, frame: Any, *, allow_missing: bool = False) -> Any:
-    """Each row's probability of each class, as a Dask DataFrame with a column for each."""
+    """Each row's probability of each class, as a Dask DataFrame with a column for each.
+
+    Args:
+        model: A `Fit` or a `Tree`.
+        frame: A Dask DataFrame with the tree's `features`.
+        allow_missing: As in `Tree.apply`, for each partition.
+    """
     return _mapped(_probabilities, model, frame, allow_missing)
 
 
 def apply(model: Fit | Tree, frame: Any, *, allow_missing: bool = False) -> Any:
-    """The node at which each row ends, as a Dask Series named "node"."""
+    """The node at which each row ends, as a Dask Series named "node".
+
+    Args:
+        model: A `Fit` or a `Tree`.
+        frame: A Dask DataFrame with the tree's `features`.
+        allow_missing: As in `Tree.apply`, for each partition.
+    """
     return _mapped(_nodes, model, frame, allow_missing)

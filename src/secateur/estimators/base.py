@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import make_dataclass
-from inspect import get_annotations
+from inspect import cleandoc, get_annotations
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -35,13 +35,19 @@ def with_parameters(estimator: Class) -> Class:
 
     The parameters are the growth settings, and the annotated attributes of the class and of `PrunedTree`. The class
     itself must not be a dataclass: Dask tells those apart by their fields alone, and so would confuse fitted models.
+
+    The class's docstring must end with its own `Args`, to which the other parameters are added.
     """
     annotated = get_annotations(estimator) | get_annotations(PrunedTree)
     own = [(name, kind, getattr(estimator, name)) for name, kind in annotated.items()]
     for_classes = issubclass(estimator, sklearn_base.ClassifierMixin)
-    growth = [(x.name, x.type, x.default) for x, declared in SETTINGS if for_classes or not declared.classes_only]
+    settings = [(x, declared) for x, declared in SETTINGS if for_classes or not declared.classes_only]
+    growth = [(x.name, x.type, x.default) for x, _ in settings]
     template: Any = make_dataclass(estimator.__name__, own + growth, kw_only=True)
     estimator.__init__ = template.__init__  # type: ignore[misc]
+    shared = cleandoc(PrunedTree.__doc__ or "").partition("Args:")[2]
+    of_growth = "".join(f"\n    {x.name}: {declared.help}" for x, declared in settings)
+    estimator.__doc__ = cleandoc(estimator.__doc__ or "") + shared + of_growth
     return estimator
 
 
@@ -75,7 +81,22 @@ def row_values(values: Any, name: str, n_rows: int) -> Any:
 
 
 class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined]
-    """Fitting and routing, for a subclass that gives the task, and the parameters that go to `fit` and `prune`."""
+    """Fitting and routing, for a subclass that gives the task, and the parameters that go to `fit` and `prune`.
+
+    Args:
+        categorical: Columns of numbers that are really labels, by name or by place.
+        select: How the subtree is chosen, as in `secateur.fit`.
+        alpha: Take the subtree for this price of a leaf, in units of the total training risk.
+        cp: Take the subtree for this price of a leaf, as a share of the root's risk.
+        max_leaves: Take the largest subtree on the path with at most this many leaves.
+        weight_kind: What the weights mean, which a certificate must know: "frequency" (counts of independent
+            observations), "importance" (with a `weight_cap`) or "training" (they steer growth only).
+        weight_cap: The most that an importance weight can ever be.
+        allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
+        seed: The seed of the random hold-out or folds.
+        random_state: An integer or a `RandomState`, which takes the place of `seed`.
+        n_jobs: The number of threads, or -1 for every core. It never changes the result.
+    """
 
     categorical: Sequence[str | int] | None = None
     select: Select = "auto"
@@ -212,7 +233,11 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         return gains / (gains.sum() or 1.0)
 
     def decision_path(self, X: Any) -> Any:
-        """A sparse matrix with a row for each of X, and 1 for each node of `tree_` that it passes through."""
+        """A sparse matrix with a row for each of X, and 1 for each node of `tree_` that it passes through.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+        """
         nodes = self.apply(X)
         shape = (len(nodes), self.tree_.n_nodes)
         rows = np.arange(len(nodes))
@@ -225,7 +250,11 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
         return sparse.csr_matrix((np.ones(places.shape[1], np.int64), tuple(places)), shape)
 
     def apply(self, X: Any) -> Ints:
-        """The node of `tree_` at which each row ends."""
+        """The node of `tree_` at which each row ends.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+        """
         places = getattr(self, "_places", None)
         numeric = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu"
         if places is not None and numeric and X.shape[1] == self.n_features_in_:

@@ -20,15 +20,22 @@ from secateur.tasks.classification import Classification
 class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: ignore[misc, name-defined]
     """A classification tree that prunes itself, for arrays or frames with text, categories and missing values.
 
-    The settings are those of `Growth`, `Classification` and `fit`. `categorical` and `monotone` take names or places
-    of columns. One of `alpha`, `cp` and `max_leaves` fixes the subtree in place of `select`, for a grid search.
-    `allow_missing` is as in `Tree.apply`. `random_state` takes the place of `seed`. `class_weight` is "balanced" or
-    {label: weight}, as in scikit-learn's trees, and becomes the `priors` that weigh the classes so.
+    One of `alpha`, `cp` and `max_leaves` fixes the subtree in place of `select`, for a grid search. `monotone` and
+    `cuts` take names or places of columns. `Growth` says more about the settings of growth.
+
     Fitting sets `tree_`, `path_`, `certificate_` (None unless one holds) and `fit_`, which holds all three.
 
     >>> model = PrunedTreeClassifier(max_leaves=2).fit([[x] for x in range(40)], ["low"] * 20 + ["high"] * 20)
     >>> model.predict([[3], [30]]).tolist()
     ['low', 'high']
+
+    Args:
+        costs: Maps (actual, predicted) to the cost of that error. Other errors cost 1.
+        priors: Maps each label to its share of the population.
+        class_weight: "balanced" or {label: weight}, as in scikit-learn's trees. It becomes the `priors` that weigh the
+            classes so.
+        risk: What pruning minimises: "auto", "error", "gini" or "entropy", as in `Classification`.
+        positive: The class that monotone constraints and error rates are about. By default it is the second of two.
     """
 
     costs: Mapping[tuple[Label, Label], float] | None = None
@@ -59,7 +66,15 @@ class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: i
         return {label: float(total / totals.sum()) for label, total in zip(labels, totals, strict=True) if total > 0}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Grow, prune and choose. Rows that share a value of `groups` stay on one side of every split of the data."""
+        """Grow, prune and choose.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+            y: Each row's label.
+            sample_weight: Each row's weight.
+            groups: Each row's group. Rows of a group stay on one side of every fold and hold-out. False takes every row
+                as independent.
+        """
         labels = self._target(y)
         codes, classes = pd.factorize(labels, sort=True)
         if (codes < 0).any():
@@ -82,11 +97,19 @@ class PrunedTreeClassifier(sklearn_base.ClassifierMixin, PrunedTree):  # type: i
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class of least expected cost, which under `costs` need not be its likeliest."""
+        """Each row's class of least expected cost, which under `costs` need not be its likeliest.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+        """
         leaves = self.apply(X)
         return self._labels.take(leaves)  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probability of each of `classes_`."""
+        """Each row's probability of each of `classes_`.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+        """
         leaves = self.apply(X)
         return self._probabilities.take(leaves, axis=0)

@@ -20,12 +20,19 @@ LOSSES = ("squared_error", "poisson", "gamma", "tweedie")
 class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ignore[misc, name-defined]
     """A regression tree that prunes itself. All but its loss is as in `PrunedTreeClassifier`.
 
-    `loss` is "squared_error" (which may have `bounds`), "poisson" (with `shrink`), "gamma" or "tweedie" (with
-    `power`). A certificate needs `bounds` or a `loss_cap`.
+    A certificate needs `bounds` or a `loss_cap`.
 
     >>> model = PrunedTreeRegressor(loss="poisson").fit([[0], [1]], [1, 5], exposure=[1, 2])
     >>> model.predict([[0]]).tolist(), model.predict([[0]], exposure=[10]).tolist()
     ([2.0], [20.0])
+
+    Args:
+        loss: "squared_error", "poisson", "gamma" or "tweedie".
+        power: The power of the "tweedie" loss, as in `Tweedie`.
+        shrink: How far "poisson" rates are drawn toward the overall one, as in `Poisson`.
+        bounds: For "squared_error", a (low, high) that no target can ever leave.
+        loss_cap: The most that one row's loss counts for on held-out rows, which allows a certificate: a number, or
+            "auto" to derive one from the training rows.
     """
 
     loss: str = "squared_error"
@@ -53,7 +60,16 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
         return Tweedie(target, 2.0 if self.loss == "gamma" else self.power, exposure, self.loss_cap)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None) -> Self:
-        """Grow, prune and choose. With an `exposure`, y is a count or a total, and the tree predicts its rate."""
+        """Grow, prune and choose. With an `exposure`, y is a count or a total, and the tree predicts its rate.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+            y: Each row's target.
+            sample_weight: Each row's weight.
+            groups: Each row's group. Rows of a group stay on one side of every fold and hold-out. False takes every row
+                as independent.
+            exposure: Each row's exposure, for any loss but squared error.
+        """
         self._fit(
             X,
             getattr(y, "name", None),
@@ -65,7 +81,12 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
         return self
 
     def predict(self, X: Any, exposure: Any = None) -> Floats:
-        """Each row's mean, or its rate per unit of exposure; given an `exposure`, its expected total."""
+        """Each row's mean, or its rate per unit of exposure; given an `exposure`, its expected total.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+            exposure: Each row's exposure, to get totals in place of rates.
+        """
         leaves = self.apply(X)
         predictions: Floats = self.tree_.predictions.take(leaves)
         if exposure is None:
@@ -76,7 +97,14 @@ class PrunedTreeRegressor(sklearn_base.RegressorMixin, PrunedTree):  # type: ign
         return predictions * extents  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """The share of the model's own loss that it explains: R squared, or its counterpart for a deviance."""
+        """The share of the model's own loss that it explains: R squared, or its counterpart for a deviance.
+
+        Args:
+            X: The predictors, as an array or a frame with one row an observation.
+            y: Each row's true target.
+            sample_weight: Each row's weight.
+            exposure: Each row's exposure. It is needed if the model was fitted with one.
+        """
         metrics = import_extra("sklearn.metrics", "sklearn")
         predictions = self.predict(X)
         outcome: Any = self.tree_.outcome

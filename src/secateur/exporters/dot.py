@@ -18,6 +18,9 @@ LINE_WIDTH = 44
 def to_dot(tree: Tree | Fit) -> str:
     """The whole tree as a Graphviz graph. Nodes have the numbers of `tree.nodes()`, and each edge its condition.
 
+    Args:
+        tree: A `Tree`, or a `Fit` for its chosen tree.
+
     >>> print(to_dot(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]})).splitlines()[-2])
       0 -> 2
     """

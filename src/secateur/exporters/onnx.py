@@ -81,6 +81,10 @@ def to_onnx(tree: Tree | Fit, *, missing_text: str = "") -> "ModelProto":
     float64 with NaN for missing: booleans are 0 and 1, and dates and times are microseconds (since 1970, since
     midnight, or elapsed). The outputs are `prediction`, then for classes `probabilities`, then `leaf`.
 
+    Args:
+        tree: A `Tree`, or a `Fit` for its chosen tree.
+        missing_text: The text that stands for a missing value in a string input.
+
     Example:
         session = onnxruntime.InferenceSession(to_onnx(fit).SerializeToString())
         predictions = session.run(None, {"age": frame["age"].to_numpy(float)})[0]

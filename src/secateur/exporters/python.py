@@ -101,8 +101,13 @@ def to_python(
 ) -> str:
     """The source of a module whose function `name` takes one row, as a mapping from column names to values.
 
-    `output` is "prediction", "leaf" (as `tree.apply`), "grade" or "probability": of the class `label`, by default the
-    positive one. The module needs only the standard library, and reads cells, as text or typed, as `predict` does.
+    The module needs only the standard library, and reads cells, as text or typed, as `predict` does.
+
+    Args:
+        tree: A `Tree`, or a `Fit` for its chosen tree.
+        output: What to give for a row: "prediction", "leaf" (as `tree.apply`), "grade" or "probability".
+        label: The class whose probability is given. By default it is the positive one.
+        name: The name of the function.
 
     >>> import secateur as sc
     >>> fit = sc.fit({"x": [1, 9], "y": [0, 1]}, sc.Classification("y"), growth=sc.Growth(2, 1), select=None)

@@ -31,9 +31,12 @@ def to_sql(
 ) -> str:
     """One SQL expression that gives each row of a table what the tree gives it.
 
-    `dialect` is "sqlite", "duckdb", "postgres", "mysql", "tsql", "snowflake", "bigquery" or "spark". `output` is
-    "prediction", "leaf" (as `tree.apply`), "grade" or "probability": of the class `label`, by default the
-    positive one. `rename` maps a column to its name in the database.
+    Args:
+        tree: A `Tree`, or a `Fit` for its chosen tree.
+        dialect: "sqlite", "duckdb", "postgres", "mysql", "tsql", "snowflake", "bigquery" or "spark".
+        output: What to give for a row: "prediction", "leaf" (as `tree.apply`), "grade" or "probability".
+        label: The class whose probability is given. By default it is the positive one.
+        rename: Maps a column to its name in the database.
 
     >>> import secateur as sc
     >>> fit = sc.fit({"x": [1, 9], "y": [0, 1]}, sc.Classification("y"), growth=sc.Growth(2, 1), select=None)

@@ -38,7 +38,12 @@ def to_workbook(
 ) -> None:
     """Write `rating_table`, any grades, and a key to the columns, as sheets of the .xlsx file `path`.
 
-    The other arguments are those of `rating_table`.
+    Args:
+        model: A `Fit`, a `Tree` or a fitted estimator.
+        path: The .xlsx file to write.
+        base: The base cell of the relativities, as in `rating_table`.
+        confidence: As in `Tree.leaves`.
+        intervals: As in `Tree.leaves`.
     """
     tree = tree_in(model)
     table = rating_table(tree, base, confidence=confidence, intervals=intervals)

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from inspect import cleandoc
 from typing import Any
 
 from secateur.checks import MOST_ROWS, check_whole, is_number
@@ -239,13 +240,22 @@ class Growth:
         return self.min_samples_leaf < 1
 
     def leaf_rows(self, rows: int) -> int:
-        """The fewest rows in a leaf of a tree that is grown on so many."""
+        """The fewest rows in a leaf of a tree that is grown on so many.
+
+        Args:
+            rows: The number of training rows.
+        """
         if not self.leaf_is_share:
             return int(self.min_samples_leaf)
         return math.ceil(self.min_samples_leaf * rows * (1 - 1e-12))  # 0.07 * 100 is a little over 7
 
     def directions(self, schema: Schema, sign: int = 1) -> list[int]:
-        """Each column's monotone constraint, or 0. A `sign` of -1 turns them all round."""
+        """Each column's monotone constraint, or 0. A `sign` of -1 turns them all round.
+
+        Args:
+            schema: The predictors.
+            sign: 1, or -1 to reverse every direction.
+        """
         kinds = {column.name: column.kind for column in schema}
         signs = {name: way for name, way in (self.monotone or {}).items() if way}
         for name in signs:
@@ -259,4 +269,5 @@ class Growth:
 
 
 SETTINGS = [(entry, entry.metadata["setting"]) for entry in fields(Growth)]
-Growth.__doc__ = f"{Growth.__doc__}\n" + "".join(f"    {x.name}: {declared.help}\n" for x, declared in SETTINGS)
+_ARGUMENTS = "".join(f"\n    {x.name}: {declared.help}" for x, declared in SETTINGS)
+Growth.__doc__ = f"{cleandoc(Growth.__doc__ or '')}\n\nArgs:{_ARGUMENTS}"

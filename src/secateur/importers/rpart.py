@@ -45,6 +45,9 @@ def from_rpart(path: str | os.PathLike[str]) -> Tree:
     It predicts as rpart's `predict` does, but every row reaches a leaf. Where rpart would stop a row at an inner
     node, the row takes the child with more training rows, then the heavier one, then the first.
 
+    Args:
+        path: The .rds file.
+
     Example:
         path = sc.pruning_path(sc.from_rpart("fit.rds"))
     """

@@ -53,9 +53,12 @@ NODE_FIELDS = {
 def from_sklearn(model: Any, feature_names: Iterable[str] | None = None, target: str | None = None) -> Tree:
     """A fitted `DecisionTreeClassifier` or `DecisionTreeRegressor` as a tree that predicts exactly as it does.
 
-    Columns take their `feature_names`, or those that the model was fitted with, or else x0, x1, ..., in which case
-    the tree also predicts from a bare array. `target` is the column that certifying and re-scoring will read: by
-    default "y", or "target" if a feature is named y.
+    Args:
+        model: The fitted scikit-learn tree.
+        feature_names: The columns' names. By default they are those that the model was fitted with, or else x0, x1,
+            ..., in which case the tree also predicts from a bare array.
+        target: The column that certifying and re-scoring will read. By default it is "y", or "target" if a feature is
+            named y.
 
     >>> from sklearn.tree import DecisionTreeRegressor
     >>> tree = from_sklearn(DecisionTreeRegressor().fit([[1], [2]], [10, 20]), ["age"], target="price")

@@ -51,23 +51,41 @@ class Tree(Frozen):
 
     Every tree has a shape and risks, and can be pruned. One with `rules` is binary and can predict.
 
+    Attributes:
+        structure: The shape and the splits. The tree gives its `n_leaves`, `n_nodes`, `parent`, `is_leaf` and `depths`
+            as its own.
+        risk: Each node's loss as a leaf: floats, or fractions in a typed tree.
+        outcome: The task as it was fitted, which turns a node's sums into predictions and losses.
+        training: The sums of the training rows at each node.
+        heldout: The sums of rows that took no part in growth; zeros where withheld.
+        provenance: A record of the rows that the tree has seen, so that they cannot certify it.
+        responses: How the target, and any exposure, times and weights, were written in training.
+        min_rows: The fewest rows that a held-out figure may rest on.
+        note: A note that is printed with the tree.
+        claims: The tests of its splits, and its intervals' allowances. None unless it was grown here or has been
+            scored on held-out rows.
+        history: Which splits were given, and what was edited.
+        grading: The grades of its leaves, if `grades` gave it any.
+        baseline: How the training rows' columns were distributed, for measuring drift. None unless Secateur grew the
+            tree.
+
     >>> Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}).n_leaves
     2
     """
 
     structure: Structure
-    risk: Numbers  # each node's loss as a leaf: floats, or fractions in a typed tree
+    risk: Numbers
     outcome: Outcome | None = None
     training: Statistics | None = None
-    heldout: Statistics | None = None  # of rows that took no part in growth; zeros where withheld
+    heldout: Statistics | None = None
     provenance: Provenance = field(default_factory=Provenance)
-    responses: Schema = ()  # how the target, and any exposure, times and weights, were written in training
+    responses: Schema = ()
     min_rows: int = MIN_ROWS  # the fewest that a held-out figure may rest on; see selection/disclosure.py
-    note: Note | None = None  # printed with the tree
-    claims: Claims | None = None  # None unless it was grown here or has been scored on held-out rows
-    history: tuple[Note, ...] = ()  # which splits were given, and what was edited
+    note: Note | None = None
+    claims: Claims | None = None
+    history: tuple[Note, ...] = ()
     grading: Grading | None = None  # see scoring/grades.py
-    baseline: Baseline | None = None  # of the training rows' columns, if Secateur grew the tree
+    baseline: Baseline | None = None
 
     parent = _OfStructure[Ints]()
     schema = _OfStructure[Schema]()
@@ -112,7 +130,11 @@ class Tree(Frozen):
         return self.cut and Note("cut", label=self.classes[self.cut.positive], threshold=self.cut.threshold)
 
     def with_cut(self, cut: Cut | None) -> "Tree":
-        """The tree that predicts by another cut, or by least expected cost."""
+        """The tree that predicts by another cut, or by least expected cost.
+
+        Args:
+            cut: The positive class and the probability from which it is predicted, or None for least expected cost.
+        """
         return self if cut == self.cut else replace(self, outcome=self.require_sums()[0].with_cut(cut))
 
     @property
@@ -184,13 +206,21 @@ class Tree(Frozen):
         """The node at which each row of a frame ends. Columns are matched by name; an array's are x0, x1, ...
 
         A predictor that was never missing in training and is missing in every row is refused, unless `allow_missing`.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features`.
+            allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
         """
         table = self.table_of(data)
         columns = encode(table, self.schema, self.routing.columns, allow_missing=allow_missing)
         return self.routing.leaves(columns, table.n_rows)
 
     def table_of(self, data: Any) -> Table:
-        """A frame, or an array if the tree was grown on one, as a table."""
+        """A frame, or an array if the tree was grown on one, as a table.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features`.
+        """
         if isinstance(data, np.ndarray) and data.ndim == 2:
             names = positional_names(data.shape[1])
             if names != [column.name for column in self.schema]:
@@ -202,15 +232,30 @@ class Tree(Frozen):
         return Table(data)
 
     def predict(self, data: Any, *, allow_missing: bool = False) -> NDArray[Any]:
-        """Each row's label, mean, rate per unit of exposure, or relative hazard."""
+        """Each row's label, mean, rate per unit of exposure, or relative hazard.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features`.
+            allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
+        """
         return self.predictions.take(self.apply(data, allow_missing=allow_missing))
 
     def predict_proba(self, data: Any, *, allow_missing: bool = False) -> Floats:
-        """Each row's probability of each of `classes`."""
+        """Each row's probability of each of `classes`.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features`.
+            allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
+        """
         return self.probabilities.take(self.apply(data, allow_missing=allow_missing), axis=0)
 
     def predict_total(self, data: Any, *, allow_missing: bool = False) -> Floats:
-        """Each row's expected count or amount: its rate times its exposure."""
+        """Each row's expected count or amount: its rate times its exposure.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features` and the exposure.
+            allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
+        """
         name = self.require_sums()[0].task.exposure_column
         table = Table(data, self.responses)
         if name is None:
@@ -221,7 +266,13 @@ class Tree(Frozen):
         return totals
 
     def predict_survival(self, data: Any, times: Sequence[float] | Floats, *, allow_missing: bool = False) -> Floats:
-        """Each row's chance of outliving each of `times`, from the Kaplan-Meier curve of its leaf."""
+        """Each row's chance of outliving each of `times`, from the Kaplan-Meier curve of its leaf.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features`.
+            times: The times, in the units of training. The result has a column for each.
+            allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
+        """
         tables = self.require_lifetables()
         moments = np.atleast_1d(np.asarray(times, np.float64))
         if moments.ndim > 1 or not (moments >= 0).all():
@@ -242,7 +293,11 @@ class Tree(Frozen):
         return named.sort_values(ascending=False, kind="stable")
 
     def pruned(self, inner: Flags) -> "Tree":
-        """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one."""
+        """The subtree in which only the `inner` nodes keep their children. Every ancestor of one must be one.
+
+        Args:
+            inner: By node, whether it keeps its children.
+        """
         structure = self.structure.pruned(inner)
         if self.cut is not None and structure.n_nodes < self.n_nodes:
             return self.with_cut(None).pruned(inner)
@@ -260,7 +315,11 @@ class Tree(Frozen):
         )
 
     def places_in(self, larger: "Tree") -> Ints:
-        """Each node's number in a tree that this one was pruned from, or is."""
+        """Each node's number in a tree that this one was pruned from, or is.
+
+        Args:
+            larger: The tree that this one was pruned from.
+        """
         return self.structure.places_in(larger.structure)
 
     def nodes(self) -> pd.DataFrame:
@@ -270,13 +329,22 @@ class Tree(Frozen):
     def leaves(self, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:
         """The rating or risk table: one row a leaf, with its rule, what was fitted and observed, and an interval.
 
-        "simultaneous" `intervals` hold for all leaves at once, and allow for the rows' part in choosing the tree.
-        Where none is valid, the column `interval` says why. "classical" ones are for one leaf, and only describe it.
+        Where no interval is valid, the column `interval` says why.
+
+        Args:
+            confidence: The confidence of the intervals, between 0 and 1.
+            intervals: "simultaneous" intervals hold for all leaves at once, and allow for the rows' part in choosing
+                the tree. "classical" ones are for one leaf, and only describe it.
         """
         return deferred("present.frames").leaf_table(self, confidence, intervals)
 
     def text(self, max_nodes: int | None = 200, details: bool = False) -> str:
-        """The tree as indented text, folded by depth past `max_nodes`. `details` adds surrogates and competitors."""
+        """The tree as indented text.
+
+        Args:
+            max_nodes: The most nodes to show. A larger tree is folded by depth. None shows all.
+            details: Whether to show each split's surrogates and competitors.
+        """
         return str(deferred("present.text").tree_text(self, max_nodes, details))
 
     def __repr__(self) -> str:

@@ -18,7 +18,12 @@ PERIODS_NAMED = 6
 
 
 def plot_drift(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """A bar for the PSI of the leaves and of the columns that moved most, coloured where it is a finding."""
+    """A bar for the PSI of the leaves and of the columns that moved most, coloured where it is a finding.
+
+    Args:
+        result: What `evaluate` gave for new rows.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+    """
     drift = getattr(result, "drift", None)
     if drift is None:
         raise InputError("Drift is drawn from an evaluation on new rows. Evaluate the model on some first.")
@@ -42,7 +47,12 @@ def plot_drift(result: Evaluation, ax: Axes | None = None) -> Axes:
 
 
 def plot_periods(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """Each period's loss, the loss so far and its bound, the limit, and where the alarm was raised."""
+    """Each period's loss, the loss so far and its bound, the limit, and where the alarm was raised.
+
+    Args:
+        result: What `evaluate` gave when a `period` was named.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+    """
     periods = getattr(result, "record", None)
     if periods is None:
         raise InputError(f"There are no periods to draw. Evaluate the model with {option('period')}.")

@@ -51,6 +51,9 @@ class Report:
 def report(model: Fit | PruningPath | Tree) -> Report:
     """A page with the tree, a slider along its pruning path, the certificate, the leaf table and the methods.
 
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+
     >>> page = report(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     >>> page.methods.startswith("A tree with 2 leaves was supplied")
     True

@@ -56,6 +56,11 @@ def plot_path(model: Model, ax: Axes | None = None, *, all_bounds: bool = True) 
     Held-out loss has standard errors. Cross-validation adds the 1-SE line, and a certificate its upper bounds, which
     hold together; `all_bounds=False` keeps only the tree's own. A long path is thinned to about 400 points.
 
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+        all_bounds: Whether to draw every subtree's upper bound, or only the chosen tree's.
+
     Example:
         sc.plot_path(fit).figure.savefig("path.png")
     """
@@ -135,6 +140,10 @@ def plot_costs(model: Model, ax: Axes | None = None) -> Axes:
 
     Of a long path, a few subtrees around the tree get lines. The envelope is always that of the whole path.
 
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+
     Example:
         sc.plot_costs(sc.Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     """
@@ -175,6 +184,11 @@ def importance_inches(tree: Tree, max_columns: int = MAX_COLUMNS) -> tuple[float
 def plot_importance(model: Model, ax: Axes | None = None, *, max_columns: int = MAX_COLUMNS) -> Axes:
     """Draw each column's share of the tree's total gain, largest first, and return the axes.
 
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+        max_columns: The most columns to draw.
+
     Example:
         sc.plot_importance(fit, max_columns=10)
     """
@@ -200,6 +214,11 @@ def plot_survival(model: Model, ax: Axes | None = None, *, max_curves: int = 100
 
     A few curves are named by their node and rule; more are coloured by relative hazard. Past `max_curves`, only
     the leaves with the most weight are drawn.
+
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        ax: The Matplotlib axes to draw on. By default a new figure is made.
+        max_curves: The most curves to draw.
 
     Example:
         sc.plot_survival(sc.fit(data, sc.Survival("months", "relapsed")))

@@ -41,9 +41,12 @@ def plot_tree(
 ) -> Axes:
     """Draw a tree, or the tree that a fit chose, and return the axes.
 
-    `direction` is "down", "right", or "auto" for down where that fits a page. A tree with more than `max_leaves`
-    leaves is folded by depth. Without `ax` the figure takes the size that the tree needs; with one, the picture and
-    its text are scaled to fit.
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        ax: The Matplotlib axes, to which the picture and its text are scaled. By default a new figure takes the size
+            that the tree needs.
+        max_leaves: The most leaves to draw. A larger tree is folded by depth.
+        direction: "down", "right", or "auto" for down where that fits a page.
 
     Example:
         sc.plot_tree(fit).figure.savefig("tree.pdf")

@@ -35,18 +35,27 @@ class PruningPath(Frozen):
     Alphas and risks are totals over the training rows; they are fractions if the tree was typed by hand.
     The last subtree is the root or, if growth started from given splits, those splits alone.
 
+    Attributes:
+        maximal: The tree as it was grown. `path[i]` is subtree i, and `len(path)` is their number.
+        first_step: By node, the first subtree in which it has no children. For a given split it is past the last.
+        alphas: The least alpha at which each subtree is the best.
+
     >>> path = PruningPath.of(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     >>> path.at(alpha=5).n_leaves
     1
     """
 
     maximal: Tree
-    first_step: Ints  # by node: the first subtree in which it has no children; past the last, for a given split
+    first_step: Ints
     alphas: Numbers
 
     @staticmethod
     def of(tree: Tree) -> "PruningPath":
-        """The path of a tree on its own risks. Any cut is left behind, since it was chosen for that tree alone."""
+        """The path of a tree on its own risks. Any cut is left behind, since it was chosen for that tree alone.
+
+        Args:
+            tree: The tree to prune.
+        """
         tree = tree.with_cut(None)
         n, exact, inner = tree.n_nodes, tree.risk.dtype == object, ~tree.is_leaf
         gain = split_gains(tree.parent, tree.risk)
@@ -105,7 +114,11 @@ class PruningPath(Frozen):
         return freeze(cps)
 
     def totals(self, by_node: Numbers) -> Numbers:
-        """For each subtree, the sum over its leaves of a figure that every node has."""
+        """For each subtree, the sum over its leaves of a figure that every node has.
+
+        Args:
+            by_node: One figure for each node of `maximal`.
+        """
         changes = np.zeros(len(self) + 1, by_node.dtype)
         np.add.at(changes, self.first_step, split_gains(self.maximal.parent, by_node))
         changes[0] += by_node[self.maximal.is_leaf].sum()
@@ -116,7 +129,13 @@ class PruningPath(Frozen):
         return totals
 
     def index(self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None) -> int:
-        """The place on the path of the subtree for one `alpha` or `cp`, or the largest within `max_leaves`."""
+        """The place on the path of the subtree for one `alpha` or `cp`, or the largest within `max_leaves`.
+
+        Args:
+            alpha: The price of a leaf, in the units of the total training risk.
+            cp: The price of a leaf as a share of the root's risk, as in rpart.
+            max_leaves: Take the largest subtree on the path with at most this many leaves.
+        """
         if sum(given is not None for given in (alpha, cp, max_leaves)) != 1:
             raise InputError("Give exactly one of alpha, cp and max_leaves.")
         if max_leaves is not None:
@@ -137,15 +156,29 @@ class PruningPath(Frozen):
         return int(np.searchsorted(breakpoints, value, side="right")) - 1
 
     def nearest(self, leaves: int) -> int:
-        """The place of the largest subtree with at most so many leaves, or else of the smallest."""
+        """The place of the largest subtree with at most so many leaves, or else of the smallest.
+
+        Args:
+            leaves: The most leaves wanted.
+        """
         return self.index(max_leaves=max(leaves, int(self.n_leaves[-1])))
 
     def at(self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None) -> Tree:
-        """The subtree for one `alpha` or `cp`, or the largest with at most `max_leaves` leaves. Nothing is refitted."""
+        """The subtree for one `alpha` or `cp`, or the largest with at most `max_leaves` leaves. Nothing is refitted.
+
+        Args:
+            alpha: The price of a leaf, in the units of the total training risk.
+            cp: The price of a leaf as a share of the root's risk, as in rpart.
+            max_leaves: Take the largest subtree on the path with at most this many leaves.
+        """
         return self[self.index(alpha=alpha, cp=cp, max_leaves=max_leaves)]
 
     def best_of_size(self, leaves: int) -> Tree:
-        """The pruning of least risk with exactly so many leaves. Its `remark` says when it is off the path."""
+        """The pruning of least risk with exactly so many leaves. Its `remark` says when it is off the path.
+
+        Args:
+            leaves: The number of leaves.
+        """
         tree: Tree = deferred("pruning.sizes").best_of_size(self, leaves)
         return tree
 

@@ -62,10 +62,27 @@ def bootstrap(
 ) -> Bootstrap:
     """Repeat a whole fit, with its choice of subtree, on `repeats` resamples of the rows.
 
-    The result has metrics corrected for optimism by the .632+ rule, how often each column and each size was chosen,
-    and how much each row's prediction varied. The other arguments are those of `fit`. Groups are drawn whole, and
-    the copies of a row stay together in every fold and hold-out. Only `seed` changes the draws: threads and the order
-    of the rows do not.
+    The result has metrics corrected for optimism by the .632+ rule, how often each column and each size was chosen, and
+    how much each row's prediction varied. Groups are drawn whole, and the copies of a row stay together in every fold
+    and hold-out.
+
+    Args:
+        data: A pandas, polars or Arrow frame, or a dict of columns.
+        task: What to predict: a `Classification`, `Regression`, `Poisson`, `Tweedie` or `Survival`.
+        repeats: The number of resamples.
+        features: As in `fit`.
+        categorical: As in `fit`.
+        weights: As in `fit`.
+        groups: As in `fit`.
+        growth: As in `fit`.
+        select: As in `fit`.
+        seed: The seed of the draws. Threads and the order of the rows do not change them.
+        n_jobs: As in `fit`.
+        exclude: As in `fit`.
+        weight_kind: As in `fit`.
+        weight_cap: As in `fit`.
+        row_id: As in `fit`.
+        progress: As in `fit`.
     """
     check_whole(option("repeats"), repeats, 2, MOST_REPEATS)
     growth = check_settings(task, growth, seed)

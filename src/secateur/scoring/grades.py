@@ -26,7 +26,11 @@ ROUNDING = 1e-14  # fitted values this close, for their size, differ only by the
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grades:
-    """What `grades` returns. `model` is the Fit or Tree that carries the grades: save or export that one."""
+    """What `grades` returns.
+
+    Attributes:
+        model: The Fit or Tree that carries the grades. Save or export that one.
+    """
 
     model: Fit | Tree
 
@@ -75,7 +79,12 @@ class Grades:
         return pd.DataFrame(table)
 
     def assign(self, data: Any, *, allow_missing: bool = False) -> pd.Categorical:
-        """Each row's grade, as an ordered category."""
+        """Each row's grade, as an ordered category.
+
+        Args:
+            data: A frame or a dict of columns, with the tree's `features`.
+            allow_missing: Accept a predictor that is missing in every row, though it was never missing in training.
+        """
         return grades_at(self.tree, self.tree.apply(data, allow_missing=allow_missing))
 
     @property

@@ -28,33 +28,61 @@ class Certificate(Frozen):
 
     If the tree has a `cut`, every figure is for the tree as it predicts with that cut. It is not compared with other
     subtrees: `gain_bound` is None, and `regret_bound` is merely `risk_bound`.
+
+    Attributes:
+        tree: The tree that the guarantee is about.
+        step: Its place among the subtrees compared.
+        validation_risks: Each subtree's mean loss on the validation rows; NaN where withheld.
+        risk_bounds: Each subtree's upper bound, looser for those not chosen. It is NaN where withheld, or where none of
+            the chance of failure was spent.
+        regret_bound: The most by which the tree's true risk exceeds that of the best subtree on the path.
+        confidence: The chance that all the bounds hold.
+        n: The number of independent units in the validation sample.
+        method: "tight", "bernstein" or "hoeffding".
+        inequality: The name of the inequality behind the bounds.
+        treatment: What was taken as independent: "rows", "groups", or a kind of weight.
+        loss: The name of the loss.
+        loss_bound: The most that one row can lose.
+        priors: Whether the classes were weighed by priors.
+        capped_share: The share of validation rows whose loss reached the cap, if there is one.
+        targets: The limits that were asked for, by name.
+        positive: The class that the error rates are about.
+        false_negative_bound: The most that the true false-negative rate can be, if it was bounded.
+        false_positive_bound: The most that the true false-positive rate can be, if it was bounded.
+        gain_bound: The least by which the tree's true risk is under the root's. It is None under "bernstein", and in
+            version 1 of the model file.
+        candidates: How many subtrees had a part of the chance of failure.
+        rows_needed: If the bounds cannot tell the tree from the root, about how many units would.
+        sensitivity: For a tree with a cut, the share of positive validation rows that it finds.
+        specificity: For a tree with a cut, the share of negative validation rows that it clears.
+        shortage: A note, if a class has too few validation rows for its target, whatever the tree.
     """
 
     tree: Tree
-    step: int  # its place among the subtrees compared
-    validation_risks: Floats  # of every subtree; NaN where withheld
-    risk_bounds: Floats  # of every subtree, looser for the others; NaN where withheld, or none of the budget was spent
+    step: int
+    validation_risks: Floats
+    risk_bounds: Floats
     regret_bound: float
     confidence: float
-    n: int  # independent units
-    method: str  # "tight", "bernstein" or "hoeffding"
+    n: int
+    method: str
     inequality: str
-    treatment: str  # "rows", "groups", or a kind of weight
+    treatment: str
     loss: str
-    loss_bound: float  # the most that one row can lose
+    loss_bound: float
     priors: bool = False
-    capped_share: float | None = None  # of validation rows whose loss reached the cap
+    capped_share: float | None = None
     targets: dict[str, float] = field(default_factory=dict)
     positive: Label | None = None
     false_negative_bound: float | None = None
     false_positive_bound: float | None = None
-    gain_bound: float | None = None  # None under "bernstein", and in version 1 of the model file
+    gain_bound: float | None = None
     # These two need every subtree's figures, so they are worked out before any is withheld.
-    candidates: int = 1  # the subtrees that had a part of the budget
-    rows_needed: int | None = None  # if the bounds cannot tell the tree from the root, about how many units would
-    sensitivity: float | None = None  # on the validation sample, of a tree with a cut
+    candidates: int = 1
+    rows_needed: int | None = None
+    sensitivity: float | None = None
     specificity: float | None = None
-    shortage: Note | None = None  # if a class has too few validation rows for its target, whatever the tree
+    shortage: Note | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -32,10 +32,12 @@ def _numbers(name: str, given: Any) -> tuple[float, ...]:
 class CrossValidation:
     """Choose by K-fold cross-validation, which uses every row and gives no certificate.
 
-    `folds` is a count, or the name of a column that gives each row's fold. `rule` is "min" for the least loss,
-    "1se" for the smallest tree within one standard error of it, or "near" for the smallest that gives up no more
-    than 3% in loss and 5% of the gain over the root. With `repeats`, losses are averaged over that many shuffles,
-    and `fit.stability` shows how often each size was chosen. Only the folds vary; `bootstrap` varies the rows.
+    Args:
+        folds: The number of folds, or the name of a column that gives each row's fold.
+        rule: "min" takes the least loss, and "1se" the smallest tree within one standard error of it. "near" takes the
+            smallest that gives up no more than 3% in loss and 5% of the gain over the root.
+        repeats: Losses are averaged over this many shuffles, and `fit.stability` shows how often each size was chosen.
+            Only the folds vary; `bootstrap` varies the rows.
 
     >>> select = CrossValidation(folds=5, rule="1se", repeats=20)
     """
@@ -59,21 +61,29 @@ class CrossValidation:
 class Holdout:
     """Choose on rows that take no part in growth, and certify the choice where the loss is bounded.
 
-    The rows are `data`, or else a random `share` of the table. `method` is "tight" (Gaffke's bound), "bernstein"
-    (wider, with older proofs), "hoeffding", or "none" to choose without a certificate. The chance of failure is divided
-    among subtrees by `budget`: "training" (the default), "grid", "uniform" (the default for "hoeffding"),
-    "complexity", or a weight for each subtree. Hoeffding also takes `allowances`, one for each subtree, which then fix
-    the confidence.
-
-    `rule` is "min" for the subtree of least validation risk, or "near" as in `CrossValidation`. With a `tolerance` it
-    is the smallest certified to be that close to the best on the path. With `max_risk`, `max_false_negative` or
-    `max_false_positive` it is the smallest certified to meet them all; `positive` names the positive class, by default
-    the second of two. `preselected` chooses by cross-validation within the training rows, and spends the whole budget
-    on that tree.
+    With `max_risk`, `max_false_negative` or `max_false_positive`, the smallest subtree that is certified to meet them
+    all is chosen.
 
     A target on an error rate also moves the cut on the leaves' probabilities, and the tree then predicts with that cut.
     With one such target, the rule that is best on the other rate is chosen. The cut stays where it is under a
     `tolerance`, `preselected`, or a task with `risk="error"`.
+
+    Args:
+        data: A frame of validation rows. Without it, rows of the table are held out at random.
+        share: The share of the table to hold out, if there is no `data`.
+        confidence: The chance that the bounds hold, between 0 and 1.
+        method: The bound: "tight" (Gaffke's), "bernstein" (wider, with older proofs), "hoeffding", or "none" to choose
+            without a certificate.
+        budget: How the chance of failure is divided among subtrees: "training" (the default), "grid", "uniform" (the
+            default for "hoeffding"), "complexity", or a weight for each subtree.
+        allowances: For "hoeffding", an allowance for each subtree in place of a budget. They then fix the confidence.
+        preselected: Choose by cross-validation within the training rows, and spend the whole budget on that tree.
+        tolerance: Take the smallest subtree that is certified to be this close to the best on the path, in mean loss.
+        max_risk: The most that the true mean loss may be.
+        max_false_negative: The most that the true false-negative rate may be.
+        max_false_positive: The most that the true false-positive rate may be.
+        positive: The class that those rates are about. By default it is the task's, or else the second of two.
+        rule: "min" for the subtree of least validation risk, or "near" as in `CrossValidation`.
 
     >>> select = Holdout(confidence=0.99, tolerance=0.02)
     """

@@ -27,6 +27,10 @@ def save(model: Fit | PruningPath | Tree, path: str | os.PathLike[str]) -> None:
     """Write a fit, with its whole path and its certificate, or a tree with only what it needs.
 
     An earlier file is replaced only by a complete one.
+
+    Args:
+        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
+        path: The JSON file to write.
     """
     body = _canonical(write_fit(Fit.of(trimmed(model) if isinstance(model, Tree) else model)))
     head = f'{{"format": "{FORMAT}", "version": {VERSION}, "checksum": "{_checksum(body)}"'
@@ -34,7 +38,11 @@ def save(model: Fit | PruningPath | Tree, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
-    """Read a model file. Nothing in it is run, and everything is checked."""
+    """Read a model file. Nothing in it is run, and everything is checked.
+
+    Args:
+        path: A file written by `save`, or by the command's `-o`.
+    """
     content = _read_bytes(path)
     remedy = "Restore it from a copy, or fit the model again."
     try:

@@ -31,14 +31,16 @@ DOMINANT = 0.75  # with more of the rows than this in one class, few splits chan
 class Classification(ClassTask):
     """Predict the label in column `target`.
 
-    `costs` maps (actual, predicted) to the cost of that error; other errors cost 1. `priors` maps each label to
-    its share of the population. `risk` is what pruning minimises: "error" (errors or their costs), or "gini" or
-    "entropy" for a tree of probabilities, which is then judged on held-out rows by its Brier score. "auto" is
-    "error", unless one class holds over three quarters of the training rows and there are no costs or priors. It is
-    then "entropy", with probabilities that are never exactly 0 or 1.
-
-    `positive` is the class that shares, monotone constraints, error rates and exported probabilities are about. By
-    default it is the second of two, in sorted order.
+    Args:
+        target: The column of labels.
+        costs: Maps (actual, predicted) to the cost of that error. Other errors cost 1.
+        priors: Maps each label to its share of the population.
+        risk: What pruning minimises. "error" is errors or their costs. "gini" and "entropy" give a tree of
+            probabilities, which is judged on held-out rows by its Brier score. "auto" is "error", unless one class
+            holds over three quarters of the training rows and there are no costs or priors. It is then "entropy", with
+            probabilities that are never exactly 0 or 1.
+        positive: The class that shares, monotone constraints, error rates and exported probabilities are about. By
+            default it is the second of two, in sorted order.
 
     >>> task = Classification("fraud", costs={("yes", "no"): 5})
     """

@@ -101,9 +101,16 @@ class PoissonOutcome(MeanOutcome):
 class Poisson(RateTask):
     """Predict the rate of the count in column `target`, per unit of column `exposure`.
 
-    A leaf's rate is shrunk toward the overall one by a gamma prior with coefficient of variation `shrink`;
-    0 turns that off. "auto" shrinks as 0.71 does, and then rescales the rates so that every subtree expects as many
-    events as the training rows had. A certificate needs a `loss_cap`: a number, or "auto".
+    A certificate needs a `loss_cap`.
+
+    Args:
+        target: The column of counts.
+        exposure: The column of each row's exposure, such as years insured. Without it every row has 1.
+        shrink: A leaf's rate is shrunk toward the overall one by a gamma prior with this coefficient of variation; 0
+            turns that off. "auto" shrinks as 0.71 does, and then rescales the rates so that every subtree expects as
+            many events as the training rows had.
+        loss_cap: The most that one row's loss counts for on held-out rows, which allows a certificate: a number, or
+            "auto" to derive one from the training rows.
 
     >>> task = Poisson("claims", exposure="years")
     """

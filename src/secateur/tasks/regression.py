@@ -41,8 +41,13 @@ class RegressionOutcome(MeanOutcome):
 class Regression(MeanTask):
     """Predict the mean of column `target`.
 
-    Squared error has no upper limit, so a certificate needs `bounds`, a (low, high) that no target can ever leave,
-    or a `loss_cap` on one row's loss: a number, or "auto" to derive one from the training rows.
+    Squared error has no upper limit, so a certificate needs `bounds` or a `loss_cap`.
+
+    Args:
+        target: The column of numbers.
+        bounds: A (low, high) that no target can ever leave.
+        loss_cap: The most that one row's loss counts for on held-out rows, which allows a certificate: a number, or
+            "auto" to derive one from the training rows.
 
     >>> task = Regression("score", bounds=(0, 100))
     """

@@ -100,11 +100,16 @@ class SurvivalOutcome(PoissonOutcome):
 class Survival(MeanTask):
     """Predict the hazard, relative to that of all rows, from columns `time` and `event`.
 
-    `event` is 1 (true, yes) where the event was seen and 0 (false, no) where the time is censored. For other codes,
-    `event_value` is the code or label of the event, and every other counts as censored. A time may be zero.
+    Time is rescaled by the overall cumulative hazard, and the tree is then a Poisson one. Each leaf also has a Kaplan-
+    Meier curve.
 
-    Time is rescaled by the overall cumulative hazard, and the tree is then a Poisson one; see there for `shrink` and
-    `loss_cap`. Each leaf also has a Kaplan-Meier curve.
+    Args:
+        time: The column of times to the event or to censoring. A time may be zero.
+        event: The column that is 1 (true, yes) where the event was seen, and 0 (false, no) where the time is censored.
+        shrink: How far each leaf's hazard is drawn toward the overall one, as in `Poisson`.
+        loss_cap: The most that one row's loss counts for on held-out rows, which allows a certificate: a number, or
+            "auto" to derive one from the training rows.
+        event_value: The code or label of the event, if the column has other codes. Every other then counts as censored.
 
     >>> task = Survival("months", "relapsed")
     >>> task = Survival("time", "status", event_value=2)

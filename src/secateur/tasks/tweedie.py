@@ -50,8 +50,14 @@ class TweedieOutcome(MeanOutcome):
 class Tweedie(RateTask):
     """Predict the total amount in column `target`, per unit of column `exposure`.
 
-    `power` 2 is the gamma deviance, for severity; between 1 and 2 it allows zeros, for pure premium.
-    A certificate needs a `loss_cap`: a number, or "auto".
+    A certificate needs a `loss_cap`.
+
+    Args:
+        target: The column of amounts.
+        power: 2 is the gamma deviance, for severity. A power between 1 and 2 allows zeros, for pure premium.
+        exposure: The column of each row's exposure, such as years insured. Without it every row has 1.
+        loss_cap: The most that one row's loss counts for on held-out rows, which allows a certificate: a number, or
+            "auto" to derive one from the training rows.
 
     >>> task = Tweedie("paid", power=1.5, exposure="years")
     """
