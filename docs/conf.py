@@ -27,6 +27,7 @@ nitpicky = True
 myst_heading_anchors = 4
 
 default_role = "code"
+smartquotes = False  # readers copy values such as "auto" into their code
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 toc_object_entries_show_parents = "hide"
