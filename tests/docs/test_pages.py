@@ -14,6 +14,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 RUN = ("README", "library", "command", "from-rpart-and-scikit-learn", "tariff", "study", "validation", "exercise")
 RUN += ("grades", "rules", "policy", "evaluation", "credit", "guided-growth")
 RUN += ("files", "columns", "independence", "importing", "exporting", "estimators", "limits", "credibility")
+RUN += ("fitting", "certificates", "leaves")
 
 
 def blocks(page):

@@ -18,6 +18,7 @@ from secateur.growth.criterion import make_criterion
 from secateur.growth.settings import Growth
 from secateur.growth.start import given_leaves, leaf_totals, small_leaves
 from secateur.kernels.jit import Floats
+from secateur.measure.baseline import Baseline, Bins
 from secateur.measure.checks import check_tree
 from secateur.measure.statistics import measure
 from secateur.measure.tree import MIN_ROWS, Tree
@@ -81,12 +82,14 @@ def from_rules(
     for note in notes:
         warnings.warn(str(note), SecateurWarning, stacklevel=2)
     fingerprint = training_fingerprint(PruningPath.of(tree), sample)
+    bins = Bins.of(structure)
     edits = tuple(given.edits(structure))
     reading = Note("from_rules", rows=len(sample), exported=given.origin is not None, edits=len(edits))
     return replace(
         tree,
         provenance=replace(seen, design=sample.design).including(*fingerprint),
         responses=sample.responses,
+        baseline=Baseline.of(bins, bins.count_sample(sample), tree.min_rows),
         history=(*given.history, reading, *edits, *small_leaves(structure, tree)),
     )
 

@@ -118,6 +118,8 @@ def headline(fit: Fit) -> str:
     if tree.cut is not None:  # the path's held-out losses are those without a cut
         return opening
     chosen, step = fit.selection, fit.step
+    if chosen is not None and step is None:
+        return f"{opening} It is off the pruning path, so no row of the path's table is about it."
     if chosen is None or step is None or not math.isfinite(chosen.heldout_loss[step]):
         return f"{opening} It has no figure from held-out rows."
     where = "In cross-validation" if chosen.method == "cv" else f"On {count(chosen.heldout_rows, 'held-out row')}"

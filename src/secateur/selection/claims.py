@@ -1,4 +1,4 @@
-"""Sharing the chance of a false claim among a tree's nodes, and testing its splits. docs/leaves.md has the proofs."""
+"""Sharing the chance of a false claim among a tree's nodes, and testing its splits. docs/proofs.md has the proofs."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,6 +1,6 @@
 """Choosing a subtree and a cut on its leaves' probabilities, for targets on error rates.
 
-The training rows fix the candidates and their shares of the chance of failure. The proofs are in docs/certificates.md.
+The training rows fix the candidates and their shares of the chance of failure. The proofs are in docs/proofs.md.
 """
 
 from dataclasses import dataclass, replace

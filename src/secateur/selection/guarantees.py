@@ -1,4 +1,4 @@
-"""Bounds on risk and regret that hold for many subtrees at once. The proofs are in docs/certificates.md."""
+"""Bounds on risk and regret that hold for many subtrees at once. The proofs are in docs/proofs.md."""
 
 from collections.abc import Sequence
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Gaffke's bound on risk, regret and gain. The proofs are in docs/certificates.md.
+"""Gaffke's bound on risk, regret and gain. The proofs are in docs/proofs.md.
 
 The bound needs the whole law of a loss, which takes a pass over the rows. So every subtree and every rival first gets
 a loose bound from two sums, and the tight one is worked out only where it can change what is stated.

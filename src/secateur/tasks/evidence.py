@@ -1,6 +1,6 @@
 """What a task supplies so that its leaves get intervals that hold together, and its splits get tests.
 
-docs/leaves.md has the proofs. How the chance of failure is shared among nodes is decided in selection/claims.py.
+docs/proofs.md has the proofs. How the chance of failure is shared among nodes is decided in selection/claims.py.
 """
 
 from abc import ABC, abstractmethod
