@@ -70,6 +70,17 @@ def format_share(share: float, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
 
 
+def format_rate(share: float) -> str:
+    """A share as a percentage that looks like none or all only if it is.
+
+    >>> format_rate(0.25), format_rate(0.00032), format_rate(0.9999)
+    ('25.0%', '0.032%', '>99.9%')
+    """
+    if 0 < share < 0.001:
+        return format_share(share, -1 - math.floor(math.log10(share))) if share >= 1e-6 else "<0.0001%"
+    return ">99.9%" if 0.9995 <= share < 1 else format_share(share)
+
+
 def format_confidence(confidence: float) -> str:
     """A confidence level as a percentage, never rounded up."""
     percent = min(round(100 * float(confidence), 10), 99.9999)

@@ -4,8 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from secateur.formatting import quote
 from secateur.measure.tree import Tree
-from secateur.present.conditions import branches
+from secateur.present.claims import split_marks, splits_key
+from secateur.present.conditions import Branch, branches
 from secateur.present.folding import cut_at
 from secateur.present.text import median_note, node_sizes
 from secateur.present.view import Card, view_of
@@ -14,23 +16,39 @@ MISSING_NOTE = "missing values go this way"
 DIGITS = 3
 
 
+def _labels(tree: Tree) -> list[str]:
+    """For each node of a tree with rules, any name that the user gave it."""
+    names = None if tree.rules is None else tree.structure.names
+    return [quote(name) if name else "" for name in names or [""] * tree.n_nodes]
+
+
 class Diagram:
     """The labels and bars of a tree that is small enough to draw. Every card has the same number of facts."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, unit: str = "row") -> None:
         self.tree = tree
         self.children: list[list[int]] = [[] for _ in range(tree.n_nodes)]
         for node, parent in enumerate(tree.parent[1:].tolist(), 1):
             self.children[parent].append(node)
-        self.branches = branches(tree, root="all rows")
+        self.branches = branches(tree, root=f"all {unit}s")
+        given = np.zeros(tree.n_nodes, bool) if tree.structure.given is None else tree.structure.given
+        tested = split_marks(tree)
+        self.marks = [f"{'given' if own else ''} {mark}".strip() for own, mark in zip(given, tested, strict=True)]
+        self.marks_note = splits_key(tree) if any(tested) else ""
         self.marks_missing = any(branch.takes_missing for branch in self.branches)
-        sizes = node_sizes(tree, DIGITS)
+        self.labels = _labels(tree)
+        sizes = node_sizes(tree, DIGITS, unit)
         if tree.lifetables is not None:
             sizes = [own + median_note(*leaf, DIGITS) for own, leaf in zip(sizes, self.as_leaves, strict=True)]
         view = None if tree.sums is None else view_of(tree)
         self.cards = view.cards([tuple(own) for own in sizes]) if view else [Card(risk) for (risk,) in sizes]
         self.swatches = view.swatches() if view else []
         self.heading = f"{view.wording.quantity}:" if view and tree.rules is not None else ""
+
+    @cached_property
+    def whole_branches(self) -> list[Branch]:
+        """The conditions with all their levels."""
+        return [self.branches[0], *branches(self.tree, None)[1:]]
 
     @cached_property
     def as_leaves(self) -> list[tuple[Tree, int]]:

@@ -30,9 +30,9 @@ def leaves_below(tree: Tree, ends: Flags, places: Ints) -> Ints:
     return np.add.reduceat(ends * widths, places)
 
 
-def folded_note(leaves: int) -> str:
-    """What an end of a drawing says if it stands for several leaves."""
-    return "" if leaves == 1 else f"… {count_leaves(leaves)}"
+def folded_note(leaves: int, tree: Tree) -> str:
+    """What an end of a drawing says if it stands for several leaves. Its figure is then nobody's prediction."""
+    return "" if leaves == 1 else f"{'…' if tree.rules is None else 'average of'} {count_leaves(leaves)}"
 
 
 def end_tags(tree: Tree, shown: Tree) -> dict[int, str]:
@@ -40,4 +40,5 @@ def end_tags(tree: Tree, shown: Tree) -> dict[int, str]:
     places = shown.places_in(tree)
     below = leaves_below(tree, tree.is_leaf, places)
     ends = np.flatnonzero(shown.is_leaf).tolist()
-    return {end: folded_note(below[end]) or ("" if tree.rules is None else f"node {places[end]}") for end in ends}
+    numbers = {end: "" if tree.rules is None else f"node {places[end]}" for end in ends}
+    return {end: folded_note(below[end], tree) or numbers[end] for end in ends}

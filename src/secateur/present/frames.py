@@ -29,6 +29,23 @@ def _identities(tree: Tree) -> dict[str, np.ndarray]:
     return columns if structure.given is None else columns | {"given": structure.given}
 
 
+class LeafTable(pd.DataFrame):  # type: ignore[misc]
+    """A frame that a notebook shows with whole rules, and without the columns that hold nothing."""
+
+    @property
+    def _constructor(self) -> type["LeafTable"]:
+        return LeafTable
+
+    def _repr_html_(self) -> str | None:
+        table = pd.DataFrame(self)
+        blank = (table.isna() | table.isin([""])).all()
+        unheld = table.isin([0]).all() & [str(name).startswith("heldout_") for name in table.columns]
+        shown = table.loc[:, ~(blank | unheld).to_numpy()] if len(table) else table
+        with pd.option_context("display.max_colwidth", None, "display.max_columns", None):
+            html: str | None = shown._repr_html_()
+        return html
+
+
 def node_table(tree: Tree) -> pd.DataFrame:
     """One row a node, in preorder."""
     sums = tree.sums
@@ -55,7 +72,7 @@ def leaf_table(tree: Tree, confidence: float = 0.95, intervals: str = "simultane
     table = table.assign(**{name: values[tree.is_leaf] for name, values in _identities(tree).items()})
     if tree.grading is not None:
         table["grade"] = grades_at(tree, table["node"].to_numpy())
-    return table[[name for name in COLUMNS if name in table]]
+    return LeafTable(table[[name for name in COLUMNS if name in table]])
 
 
 def described_leaves(tree: Tree, confidence: float = 0.95, intervals: str = "simultaneous") -> pd.DataFrame:

@@ -8,13 +8,16 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from secateur.present.canvas import INK, MUTED, RULE, font_families, wrap
+from secateur.present.claims import CONFIRMED, UNCONFIRMED
 from secateur.present.conditions import Branch
 from secateur.present.diagram import MISSING_NOTE, Diagram
+from secateur.present.panels import Panel
 from secateur.present.view import ABOVE, BELOW, Card
 from secateur.present.wording import shorten
 
 FONT, LINE, GAP = 8.5, 11.5, 10.0
 BAR_WIDTH, BAR_HEIGHT, PADDING = 64.0, 7.0, 5.0
+PANEL_WIDTH, PANEL_HEIGHT, PANEL_MARGIN = 112.0, 66.0, 32.0  # the margin is for the labels at its left
 TRACK = "#E6E9ED"
 SLACK = 1.06  # hinting makes text a little wider than its outline
 Point = tuple[float, float]
@@ -44,6 +47,25 @@ class Scene:
     boxes: list[tuple[float, float, float, float, bool]] = field(default_factory=list)  # the last: is it a leaf
     bars: list[tuple[float, float, float, float, str]] = field(default_factory=list)
     rings: list[Point] = field(default_factory=list)
+    strokes: list[tuple[list[Point], str]] = field(default_factory=list)  # coloured lines, above the boxes
+
+    def add_panel(self, panel: Panel, x: float, y: float) -> None:
+        """A leaf's small chart, from its top left corner."""
+        left = x + PANEL_MARGIN
+        width = PANEL_WIDTH - PANEL_MARGIN - PADDING
+        bottom = y + PANEL_HEIGHT - LINE - 2
+        height = bottom - y - LINE / 2
+        self.strokes.append(([(left, bottom - height), (left, bottom), (left + width, bottom)], RULE))
+        for start, end, low, high, colour in panel.bars:
+            size = ((end - start) * width, (high - low) * height)
+            self.bars.append((left + start * width, bottom - high * height, *size, colour))
+        for points, colour in panel.lines:
+            self.strokes.append(([(left + across * width, bottom - up * height) for across, up in points], colour))
+        for up, text in panel.up:
+            self.words.append(Words(left - 2, bottom - up * height, text, "right", colour=MUTED))
+        for across, text in panel.across:
+            align = "right" if across > 0.9 else "center"
+            self.words.append(Words(left + across * width, bottom + 0.8 * LINE, text, align, colour=MUTED))
 
     def add_bar(self, card: Card, x: float, y: float, width: float) -> None:
         """A card's bar, from `x` and centred on `y`."""
@@ -86,15 +108,18 @@ def _has_bar(card: Card) -> bool:
     return bool(card.shares) or card.deviation is not None
 
 
-def downward(diagram: Diagram, tags: dict[int, str]) -> Scene:
+def downward(diagram: Diagram, tags: dict[int, str], panels: dict[int, Panel]) -> Scene:
     """The root at the top and a box for every node. `tags` has a last line for each end of the drawing."""
     tree, scene, cards = diagram.tree, Scene(), diagram.cards
     labels = [_run_on(branch) for branch in diagram.branches]
-    facts = [[*map(_short, card.facts), *filter(None, [tags.get(node)])] for node, card in enumerate(cards)]
+    lasts = [tags.get(node, mark and f"split {mark}") for node, mark in enumerate(diagram.marks)]
+    notes = zip(cards, diagram.labels, lasts, strict=True)
+    facts = [[*map(_short, filter(None, (*card.facts, name, last)))] for card, name, last in notes]
     box = max(BAR_WIDTH, measure(*(_short(c.value) for c in cards), bold=True), *(measure(*own) for own in facts))
-    box += 2 * PADDING
+    box = max(box + 2 * PADDING, PANEL_WIDTH + PADDING if panels else 0)
     xs = _spread(diagram, [max(box, measure(*label)) / 2 for label in labels])
     heights = [2 * PADDING + LINE * (1 + _has_bar(card) + len(own)) for card, own in zip(cards, facts, strict=True)]
+    heights = [height + PANEL_HEIGHT * (node in panels) for node, height in enumerate(heights)]
     top = 0.0
     forks: dict[int, list[Point]] = {}
     for depth in range(int(tree.depths.max()) + 1):
@@ -115,6 +140,8 @@ def downward(diagram: Diagram, tags: dict[int, str]) -> Scene:
             scene.add_bar(card, x - box / 2 + PADDING, y + LINE, box - 2 * PADDING)
             for row, fact in enumerate(facts[node], 1 + _has_bar(card)):
                 scene.words.append(Words(x, y + LINE * row, fact, "center", colour=MUTED))
+            if node in panels:
+                scene.add_panel(panels[node], x - PANEL_WIDTH / 2, top + heights[node] - PANEL_HEIGHT)
             forks[node] = [(x, top + heights[node])]
             scene.width = max(scene.width, x + max(box, measure(*labels[node])) / 2)
             scene.height = max(scene.height, top + heights[node])
@@ -146,16 +173,22 @@ def _spread(diagram: Diagram, halves: list[float]) -> list[float]:
     return offsets
 
 
-def sideways(diagram: Diagram, tags: dict[int, str]) -> Scene:
+def sideways(diagram: Diagram, tags: dict[int, str], panels: dict[int, Panel]) -> Scene:
     """The root at the left, conditions along the branches, and the leaves as the rows of a table."""
     tree, scene, cards = diagram.tree, Scene(), diagram.cards
     labels = [_condition(branch, 24) for branch in diagram.branches]
     if tree.rules is None:
         labels = [label if node in tags else [*label, cards[node].value] for node, label in enumerate(labels)]
+    for label, name, mark in zip(labels, diagram.labels, diagram.marks, strict=True):
+        label += [_short(name)] if name else []
+        label[-1] += f"  {mark}" if mark else ""
     over = [max(len(label) // 2, 1) for label in labels]  # the lines that stand above the branch
     # How far each subtree reaches above and below its own branch; then where each branch is, from its parent's.
     ups = [LINE * lines + 3 for lines in over]
     downs = [LINE * max(len(label) - lines, 0.5) + 2 for label, lines in zip(labels, over, strict=True)]
+    for node in panels:
+        ups[node] = max(ups[node], PANEL_HEIGHT / 2)
+        downs[node] = max(downs[node], PANEL_HEIGHT / 2)
     ys, xs = [0.0] * tree.n_nodes, [measure(*label) + GAP + 2 for label in labels]
     for node in reversed(range(tree.n_nodes)):
         if children := diagram.children[node]:
@@ -189,16 +222,21 @@ def sideways(diagram: Diagram, tags: dict[int, str]) -> Scene:
         edge, align = (x - width, "left") if flush_left else (x, "right")
         for node, text in zip(rows, column, strict=True):
             scene.words.append(Words(edge, ys[node], text, align, place == 0, MUTED if place else INK))
+    for node, panel in panels.items():
+        scene.add_panel(panel, x + GAP, ys[node] - PANEL_HEIGHT / 2)
+    x += GAP + PANEL_WIDTH if panels else 0
     scene.width, scene.height = x, ups[0] + downs[0]
     return scene
 
 
-def add_key(scene: Scene, diagram: Diagram, remark: str) -> None:
+def add_key(scene: Scene, diagram: Diagram, *remarks: str) -> None:
     """Write under a picture what its colours and rings mean."""
     entries = [("bold", diagram.heading), *diagram.swatches, ("ring", MISSING_NOTE if diagram.marks_missing else "")]
     limit = max(scene.width, 300.0)
     x, y = 0.0, scene.height + 1.8 * LINE
-    for mark, entry in [*entries, ("", diagram.surrogate_note), ("", remark)]:
+    marks = f"{CONFIRMED} split confirmed, {UNCONFIRMED} not confirmed" if diagram.marks_note else ""
+    entries += [("", remark) for remark in (diagram.surrogate_note, marks, *remarks)]
+    for mark, entry in entries:
         for text in wrap(entry, 90, 1):
             bold = mark == "bold"
             indent = 11.0 if mark and not bold else 0.0

@@ -4,28 +4,44 @@ import base64
 import hashlib
 from dataclasses import dataclass
 from html import escape
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import either
+from secateur.errors import check_choice, option
 from secateur.files.atomic import Inputs, PathLike, write_atomically
 from secateur.fitted import Fit
-from secateur.formatting import count_leaves, significant, whole
+from secateur.formatting import count_leaves, plain, significant, whole
 from secateur.kernels.jit import Ints
 from secateur.measure.tree import Tree
-from secateur.present.charts import path_chart, survival_chart
-from secateur.present.folding import MAX_DEPTH
+from secateur.present.charts import path_chart, tree_chart
+from secateur.present.claims import splits_key
+from secateur.present.curves import CurveScale
+from secateur.present.folding import cut_at
+from secateur.present.folds import fold_lines
+from secateur.present.grades import grades_grid
 from secateur.present.markup import render
 from secateur.present.methods import methods
+from secateur.present.opening import Cover, achievements, cautions, faults
+from secateur.present.record import record
 from secateur.present.stops import Stops
-from secateur.present.tables import check_grid, importance_grid, leaf_grid, path_grid
-from secateur.pruning.path import PruningPath
+from secateur.present.summary import how_chosen, remarks
+from secateur.present.tables import absent_intervals, check_grid, importance_grid, leaf_grid, path_grid
+from secateur.scoring.grades import Grades
+
+
+class Detail(NamedTuple):
+    """The most stops, the most leaves drawn, and the most leaves that folds open to."""
+
+    stops: int
+    drawn: int
+    opened: int
+
 
 MAX_BYTES = 1_900_000
-# The most stops and drawn leaves. Long names can make a page too large for one pair, and it then takes the next.
-DETAIL = ((120, 250), (60, 120), (30, 60), (12, 20))
+# Long names or a vast tree can make a page too large for one of these, and it then takes the next.
+DETAIL = (Detail(120, 250, 8000), Detail(60, 120, 8000), Detail(30, 60, 5000), Detail(30, 60, 500), Detail(12, 20, 20))
 NEIGHBOURS = 4  # rows of the pruning table on each side of the slider's
-LETTER_PIXELS, LEAF_PIXELS = 7, 400
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,55 +64,105 @@ class Report:
         return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'
 
 
-def report(model: Fit | PruningPath | Tree) -> Report:
-    """A page with the tree, a slider along its pruning path, the certificate, the leaf table and the methods.
+def report(
+    model: Any,
+    *,
+    title: str | None = None,
+    author: str | None = None,
+    data_name: str | None = None,
+    period: str | None = None,
+    words: str = "field",
+) -> Report:
+    """A page to hand over: what the tree predicts, how well, its leaves, a slider along its path, and the methods.
+
+    Args:
+        model: A Fit, a PruningPath, a Tree or a fitted estimator.
+        title: The page's heading, in place of ours.
+        author: Who made the report.
+        data_name: What the data are called.
+        period: The time that they cover, as text.
+        words: "field" for a clinician's words in a survival report and an actuary's for rates; or "plain".
 
     >>> page = report(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     >>> page.methods.startswith("A tree with 2 leaves was supplied")
     True
     """
+    check_choice(option("words"), words, ("field", "plain"))
+    cover = Cover(title, author, data_name, period)
     fit = Fit.of(model)
-    paragraph = methods(fit)
-    for most, max_leaves in DETAIL:
-        html = _page(Stops(fit, most, max_leaves), paragraph)
+    outcome = fit.tree.outcome
+    terms = dict(outcome.wording.terms) if outcome is not None and words == "field" else {}
+    fixed = _about_own_tree(fit) | {"cover": cover}
+    for detail in DETAIL:
+        html = render("page.html", **fixed, **_along_the_path(fit, detail, terms))
         if len(html.encode()) <= MAX_BYTES:
             break
-    return Report(html, paragraph)
+    return Report(html, fixed["methods"])
 
 
-def _page(stops: Stops, paragraph: str) -> str:
-    fit, diagram = stops.fit, stops.diagram
+def _about_own_tree(fit: Fit) -> dict[str, Any]:
+    """The parts of the page that the slider leaves alone."""
+    tree = fit.tree
     script = render("page.js")
+    technical = [how_chosen(fit), *remarks(fit, with_tree=True, with_record=False), splits_key(tree)]
+    technical += [] if tree.rules is None else absent_intervals(tree)
+    return {
+        "fit": fit,
+        "achievements": achievements(fit),
+        "faults": faults(fit),
+        "cautions": cautions(fit),
+        "picture": tree_chart(tree),
+        "grades": None if tree.grading is None else grades_grid(Grades(fit)),
+        "record": record(tree),
+        "methods": methods(fit),
+        "technical": list(filter(None, technical)),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+
+
+def _along_the_path(fit: Fit, detail: Detail, terms: dict[str, str]) -> dict[str, Any]:
+    """The parts that follow the slider."""
+    stops = Stops(fit, detail.stops, detail.drawn, terms.get("Rows", "Rows").lower().removesuffix("s"))
+    diagram = stops.diagram
     subtrees = [] if fit.tree.rules is None else stops.subtrees()
-    every = np.arange(len(stops))
+    checks = [check_grid(tree, stop == stops.home) for stop, tree in enumerate(subtrees)]
+    checks = checks if fit.tree.classes else [grid.in_terms(terms) for grid in checks]
+    leaves = leaf_grid(diagram, fit.tree, _numbers_in_chosen(fit, diagram.tree)).in_terms(terms) if subtrees else None
     reach = ((stops.below > 0) * np.abs([card.deviation or 0 for card in diagram.cards])).max(axis=1)
-    return render(
-        "page.html",
-        fit=fit,
-        stops=stops,
-        diagram=diagram,
-        home=stops.at([stops.home]),
-        away=stops.where(every != stops.home),
-        sizes=[count_leaves(size) for size in stops.sizes],
-        stretches=[significant(stretch, 4) for stretch in 1 / np.where(reach > 0, reach, 1)],
-        wide=_drawing_pixels(stops),
-        thinned=_thinned(stops),
-        folded=[(_folded(stops, stop), stops.at([stop])) for stop in range(len(stops)) if stops.below[stop].max() > 1],
-        path=path_grid(fit, stops.steps),
-        nearby=[stops.where(np.abs(_centres(len(stops)) - row) <= NEIGHBOURS) for row in every],
-        leaves=leaf_grid(diagram, fit.tree, _numbers_in_chosen(fit, diagram.tree)) if subtrees else None,
-        panels={"check": [*map(check_grid, subtrees)], "importance": [*map(importance_grid, subtrees)]},
-        path_chart=path_chart(stops),
-        survival_chart="" if diagram.tree.lifetables is None else survival_chart(stops),
-        methods=paragraph,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    rows = np.array([stops.tabled.index(step) for step in stops.steps])
+    # The middle row of the pruning table's window, which keeps its height at the ends.
+    centres = np.maximum(np.minimum(rows, len(stops.tabled) - 1 - NEIGHBOURS), NEIGHBOURS)
+    return {
+        "stops": stops,
+        "diagram": diagram,
+        "home": stops.at([stops.home]),
+        "away": stops.where(np.arange(len(stops)) != stops.home),
+        "sizes": [count_leaves(size) for size in stops.sizes],
+        "stretches": [significant(stretch, 4) for stretch in 1 / np.where(reach > 0, reach, 1)],
+        "thinned": _thinned(stops),
+        "folds": fold_lines(stops, detail.opened),
+        "path": path_grid(fit, stops.tabled),
+        "path_rows": rows.tolist(),
+        "nearby": [stops.where(np.abs(centres - row) <= NEIGHBOURS) for row in range(len(stops.tabled))],
+        "path_chart": path_chart(stops),
+        "leaves": leaves,
+        "panels": {"check": checks, "importance": [*map(importance_grid, subtrees)]},
+        **_curves(stops),
+    }
 
 
-def _centres(stops: int) -> np.ndarray:
-    """For each stop, the middle row of the pruning table's window, which keeps its height at the ends."""
-    return np.maximum(np.minimum(np.arange(stops), stops - 1 - NEIGHBOURS), NEIGHBOURS)
+def _curves(stops: Stops) -> dict[str, Any]:
+    """A small survival chart for each node that is ever an end of the drawing."""
+    diagram = stops.diagram
+    if diagram.tree.lifetables is None:
+        return {"curves": {}}
+    scale = CurveScale(cut_at(diagram.tree, 0).require_lifetables())
+    curves = {}
+    for node in np.flatnonzero(stops.below.any(axis=0)).tolist():
+        layer, leaf = diagram.as_leaves[node]
+        curves[node] = scale.curve(layer.require_lifetables(), leaf)
+    return {"curves": curves, "scale": scale, "time_name": plain(diagram.tree.require_sums()[0].task.columns[-1])}
 
 
 def _thinned(stops: Stops) -> str:
@@ -105,31 +171,12 @@ def _thinned(stops: Stops) -> str:
     if shown == total:
         return ""
     if stops.fit.tree.cut is not None:
-        return "The cut belongs to this tree alone, so no other is shown. The path's losses are those without a cut."
+        return "The cut belongs to this tree alone, so no other is drawn. The path's losses are those without a cut."
+    tabled = sum(step is not None for step in stops.tabled)
     return (
-        f"To keep this file small, the slider and the pruning table hold {shown} of the {whole(total)} subtrees, "
-        "spread over their sizes; the chart has about 400 at most. The model file and "
-        f"{either('fit.table', '`secateur show --full`')} have them all."
+        f"To keep this file small, the slider holds {shown} of the {whole(total)} subtrees, and the pruning table "
+        f"{tabled}. The model file has them all."
     )
-
-
-def _folded(stops: Stops, stop: int) -> str:
-    groups = int(np.count_nonzero(stops.below[stop]))
-    return (
-        f"This subtree is folded: its {count_leaves(stops.sizes[stop])} are shown as {whole(groups)} groups, "
-        f"without the weakest splits or any below depth {MAX_DEPTH}. A line marked “… n leaves” pools that many."
-    )
-
-
-def _drawing_pixels(stops: Stops) -> int:
-    """About how wide the fit's own tree is drawn, so that it fits a screen or a sheet where no script measures it."""
-    diagram = stops.diagram
-    letters = [min(max(len(branch.subject), len(branch.test)), 24) for branch in diagram.branches]
-    widths = LETTER_PIXELS * np.array(letters) + 20
-    for node, parent in enumerate(diagram.tree.parent[1:].tolist(), 1):
-        widths[node] += widths[parent]
-    leaf = LEAF_PIXELS + 130 * max(len(diagram.cards[0].facts) - 2, 0)
-    return int(widths[stops.below[stops.home] > 0].max() + leaf)
 
 
 def _numbers_in_chosen(fit: Fit, drawn: Tree) -> Ints:

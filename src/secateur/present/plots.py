@@ -26,6 +26,7 @@ from secateur.formatting import (
 from secateur.kernels.jit import Floats, Ints
 from secateur.measure.tree import Tree
 from secateur.present.canvas import INK, MUTED, RULE, EvenDecimals, axes_or_new, figure_of, literal, wrap
+from secateur.present.curves import kept_steps
 from secateur.present.path_table import rows_to_show
 from secateur.present.view import PALETTE, SMALLEST_RATIO, view_of
 from secateur.present.wording import loss_name, risk_unit, role, shorten, upper_first
@@ -38,7 +39,7 @@ LINE_COLOURS = tuple(colour for colour in PALETTE if colour != "#F0E442")  # yel
 LOG_RANGE = 30  # losses further apart than this would hide the minimum on a linear scale
 
 
-def _finish(ax: Axes, across: str, up: str, legend_columns: int = 0) -> Axes:
+def finish(ax: Axes, across: str, up: str, legend_columns: int = 0) -> Axes:
     ax.set_xlabel(upper_first(across), **literal())
     ax.set_ylabel(upper_first(up), **literal())
     ax.spines[["top", "right"]].set_visible(False)
@@ -102,7 +103,7 @@ def plot_path(model: Model, ax: Axes | None = None, *, all_bounds: bool = True) 
     else:
         ax.yaxis.set_major_formatter(EvenDecimals())
     across = "leaves (log scale)" if ax.get_xscale() == "log" else "leaves"
-    return _finish(ax, across, risk_unit(fit.tree) if typed else loss_name(fit), 2)
+    return finish(ax, across, risk_unit(fit.tree) if typed else loss_name(fit), 2)
 
 
 def _count_leaves_across(ax: Axes, most: int) -> None:
@@ -164,7 +165,7 @@ def plot_costs(model: Model, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(EvenDecimals())
     shown = f"; lines for {len(steps)} of {whole(len(path))} subtrees" if len(steps) < len(path) else ""
-    return _finish(ax, f"alpha ({risk_unit(fit.tree)} per leaf){shown}", "risk + alpha × leaves", 4)
+    return finish(ax, f"alpha ({risk_unit(fit.tree)} per leaf){shown}", "risk + alpha × leaves", 4)
 
 
 def importance_inches(tree: Tree, max_columns: int = MAX_COLUMNS) -> tuple[float, float]:
@@ -192,7 +193,7 @@ def plot_importance(model: Model, ax: Axes | None = None, *, max_columns: int = 
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(lambda share, _: f"{significant(100 * share)}%")
     shown = f" (the first {len(shares)} of {whole(len(gains))} columns)" if len(shares) < len(gains) else ""
-    return _finish(ax, f"share of the total gain{shown}" if tree.n_nodes > 1 else "the tree has no splits", "")
+    return finish(ax, f"share of the total gain{shown}" if tree.n_nodes > 1 else "the tree has no splits", "")
 
 
 def plot_survival(model: Model, ax: Axes | None = None, *, max_curves: int = 100) -> Axes:
@@ -234,13 +235,12 @@ def draw_curves(ax: Axes, leaves: list[tuple[Tree, int]], points: int) -> list[L
     lines = []
     for tree, leaf in leaves:
         times, survival = tree.require_lifetables().curve(leaf)
-        levels = survival if len(times) <= points else np.linspace(1, survival[-1], points)[1:]
-        kept = np.unique([*np.searchsorted(-survival, -levels), len(times) - 1])
+        kept = kept_steps(survival, points)
         lines += ax.plot([0, *times[kept]], [1, *survival[kept]], drawstyle="steps-post", linewidth=1.1)
     ax.set_xlim(left=0)
     ax.set_ylim(-0.01, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    _finish(ax, "", "survival (Kaplan–Meier)")
+    finish(ax, "", "survival (Kaplan–Meier)")
     ax.set_xlabel(shorten(plain(leaves[0][0].require_sums()[0].task.columns[-1]), 60), **literal())
     return lines
 

@@ -27,26 +27,34 @@ class At:
 class Stops:
     """Subtrees from the smallest up, with the fit's tree among them, drawn to at most `max_leaves` ends.
 
-    A path is thinned to `most` subtrees, unless that would spare less than half of it. A tree with a cut is the only
-    stop, since the drawing's labels would be wrong for any other.
+    The slider leaves out subtrees that the drawing cannot show whole, so only the fit's own can have folds. The rest
+    are thinned to `most`, unless that would spare less than half of them. A tree with a cut is the only stop, since
+    the drawing's labels would be wrong for any other.
     """
 
-    def __init__(self, fit: Fit, most: int, max_leaves: int) -> None:
+    def __init__(self, fit: Fit, most: int, max_leaves: int, unit: str = "row") -> None:
         path, maximal, step = fit.path, fit.path.maximal, fit.step
         self.fit = fit
-        self.steps: list[int | None] = [*reversed(rows_to_show(path, step, None if len(path) <= 2 * most else most))]
-        if fit.tree.cut is not None:
-            self.steps = [] if step is None else [step]
+        self._own = np.zeros(maximal.n_nodes, bool)
+        self._own[fit.tree.places_in(maximal)[~fit.tree.is_leaf]] = True
+        splits = self._drawn(max_leaves)
+        first_whole = int(path.first_step[~splits].max(initial=0))
+        listed = rows_to_show(path, step, None if len(path) <= 2 * most else most)
+        reachable = range(first_whole, len(path)) if len(path) - first_whole <= most else listed
+        kept_steps = {each for each in reachable if each >= first_whole and fit.tree.cut is None}
+        kept_steps |= set() if step is None else {step}
+        self.steps: list[int | None] = [*sorted(kept_steps, reverse=True)]
+        # The pruning table also has subtrees that are too large to draw.
+        self.tabled: list[int | None] = [*sorted({*listed, *kept_steps}, reverse=True)]
         sizes = [int(path.n_leaves[each]) for each in self.steps if each is not None]
         self.home = int(np.searchsorted(sizes, fit.tree.n_leaves))
         if step is None:
             self.steps.insert(self.home, None)
             sizes.insert(self.home, fit.tree.n_leaves)
+            self.tabled.insert(sum(path.n_leaves[each] < fit.tree.n_leaves for each in self.tabled), None)
         self.sizes = sizes
-        self._own = np.zeros(maximal.n_nodes, bool)
-        self._own[fit.tree.places_in(maximal)[~fit.tree.is_leaf]] = True
-        drawing = maximal.pruned(self._drawn(max_leaves)).with_cut(fit.tree.cut)
-        self.diagram = Diagram(replace(drawing, provenance=fit.tree.provenance))
+        drawing = maximal.pruned(splits).with_cut(fit.tree.cut)
+        self.diagram = Diagram(replace(drawing, provenance=fit.tree.provenance), unit)
         drawn = self.diagram.tree
         places = drawn.places_in(maximal)
         # By stop and node of the drawing: whether it has children, and otherwise the leaves that it stands for.
@@ -98,7 +106,12 @@ class Stops:
         """The tag of a node of the drawing as a leaf, or as a fold."""
         return self.where(self.below[:, node] > 0)
 
-    def folds(self, node: int) -> list[tuple[str, At]]:
-        """What a node of the drawing says at the stops where it stands for several leaves."""
-        counts = self.below[:, node]
-        return [(folded_note(leaves), self.where(counts == leaves)) for leaves in np.unique(counts[counts > 1])]
+    def is_own_end(self, node: int) -> bool:
+        """Whether a node of the drawing is a leaf or a fold of the fit's own tree."""
+        return bool(self.below[self.home, node])
+
+    def tag(self, node: int) -> str:
+        """What such a node is called: by its number, or by the leaves that it stands for."""
+        if (leaves := self.below[self.home, node]) > 1:
+            return folded_note(leaves, self.fit.tree)
+        return "" if self.fit.tree.rules is None else f"node {self.numbers[node]}"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from secateur.errors import option
 from secateur.fitted import Fit
-from secateur.formatting import count, count_leaves, format_number, format_share, plain
+from secateur.formatting import count, count_leaves, format_number, format_rate, format_share, plain
 from secateur.kernels.sums import ROWS
 from secateur.present.certificate import method_note
 from secateur.present.claims import confirmation_facts
@@ -83,10 +83,10 @@ def how_chosen(fit: Fit) -> str:
     return " ".join(map(str, [f"Chosen{rule} {where}.", *chosen.trade_offs, chosen.reason or ""])).strip()
 
 
-def remarks(fit: Fit, with_tree: bool = False) -> list[str]:
+def remarks(fit: Fit, with_tree: bool = False, with_record: bool = True) -> list[str]:
     """The notes made while fitting, the record, why the tree is a bare root, and `with_tree` its own remark."""
     said = list(fit.notes)
-    if fit.tree.history:
+    if fit.tree.history and with_record:
         said.append(" ".join(record(fit.tree)))
     if fit.tree.outcome and fit.tree.outcome.wording.remark:
         said.append(fit.tree.outcome.wording.remark)
@@ -121,7 +121,7 @@ def headline(fit: Fit) -> str:
         return f"{opening} It has no figure from held-out rows."
     where = "In cross-validation" if chosen.method == "cv" else f"On {count(chosen.heldout_rows, 'held-out row')}"
     loss, root = float(chosen.heldout_loss[step]), float(chosen.heldout_loss[-1])
-    write = format_share if outcome.loss_kind == "errors" else format_number
+    write = format_rate if outcome.loss_kind == "errors" else format_number
     said = f"{opening} {where} its {outcome.loss_name if chosen.capped else outcome.wording.loss} is {write(loss)}"
     if step == len(fit.path) - 1 or not 0 < root < math.inf:
         return f"{said}."

@@ -1,26 +1,39 @@
 """The tables of a page, as text ready to be escaped."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from secateur.fitted import Fit
-from secateur.formatting import format_decimals, format_evenly, format_number, format_share, name_class, plain, whole
+from secateur.formatting import (
+    count_leaves,
+    format_decimals,
+    format_evenly,
+    format_number,
+    format_rate,
+    name_class,
+    plain,
+    whole,
+)
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.tree import Tree
 from secateur.present.diagram import Diagram
 from secateur.present.frames import described_leaves, stand_in_note
+from secateur.present.leaf_rules import leaf_rules
 from secateur.present.path_table import format_risk, losses_of, path_cells, subtrees_shown, withheld_note
 from secateur.present.summary import candidates
 from secateur.present.view import view_of
-from secateur.present.wording import loss_name, risk_unit, shorten
+from secateur.present.wording import loss_name, risk_unit
+from secateur.scoring.grades import grades_at
 from secateur.tasks.base import Calibration, Confusion
 
 MATRIX_CLASSES, LISTED_CLASSES, BANDS, COLUMNS_SHOWN = 8, 12, 10, 10
-NAME_LETTERS, RULE_LETTERS = 80, 800
+RULE_LETTERS = 800
+# In ems: a digit, the space between columns, and the least room for words that may wrap.
+LETTER, GUTTER, WORDS_ROOM = 0.64, 1.0, 16
 NO_FIGURE = "–"
 
 
@@ -35,6 +48,22 @@ class PageTable:
     words: int = 1
     bars: list[float] = field(default_factory=list)  # by row, from 0 to 1
 
+    @property
+    def least_width(self) -> float:
+        """About the fewest ems in which it can be read as a table."""
+        letters = 0
+        for place, (name, *cells) in enumerate(zip(self.header, *self.rows, strict=True)):
+            longest = max(map(len, cells), default=0)
+            heading = min(max(map(len, name.split()), default=0) + 1, WORDS_ROOM)
+            letters += max(heading, min(longest, WORDS_ROOM) if place < self.words else longest)
+        return LETTER * letters + GUTTER * len(self.header)
+
+    def in_terms(self, terms: dict[str, str]) -> "PageTable":
+        """The table with its columns named as a field names them."""
+        return replace(
+            self, title=terms.get(self.title, self.title), header=[terms.get(name, name) for name in self.header]
+        )
+
 
 def _by_columns(title: str, columns: dict[str, list[str]], caption: str, words: int) -> PageTable:
     return PageTable(title, list(columns), [list(row) for row in zip(*columns.values(), strict=True)], caption, words)
@@ -42,10 +71,6 @@ def _by_columns(title: str, columns: dict[str, list[str]], caption: str, words: 
 
 def _cells(values: Iterable[float], write: Callable[..., str] = format_number, precision: int = 3) -> list[str]:
     return [write(value, precision) if np.isfinite(value) else NO_FIGURE for value in values]
-
-
-def _name(label: object) -> str:
-    return shorten(plain(label), NAME_LETTERS)
 
 
 def path_grid(fit: Fit, steps: Sequence[int | None]) -> PageTable:
@@ -91,9 +116,12 @@ def leaf_grid(diagram: Diagram, chosen: Tree, numbers: Ints) -> PageTable:
         figures = leaves[name].to_numpy(np.float64)
         return list(np.where(np.isfinite(figures), view.figures(figures), NO_FIGURE).tolist())
 
-    columns = {"Rule": [shorten(rule, RULE_LETTERS) for rule in leaves["rule"]]}
+    columns = {"Rule": list(leaves["rule"])}
     if "prediction" in leaves:
         columns["Predicts"] = [_class_name(tree, tree.classes.index(label)) for label in leaves["prediction"]]
+    if chosen.grading is not None:
+        graded = dict(zip(own, grades_at(chosen, np.array([*own])), strict=True))
+        columns["Grade"] = [plain(graded.get(number, NO_FIGURE)) for number in numbers.tolist()]
     words = len(columns)
     columns["Rows"] = [whole(rows) for rows in leaves["rows"]]
     if not leaves["weight"].eq(leaves["rows"]).all():
@@ -102,8 +130,8 @@ def leaf_grid(diagram: Diagram, chosen: Tree, numbers: Ints) -> PageTable:
     columns |= {name.capitalize(): _cells(sizes) for name, sizes in outcome.sizes(sums).items()}
     if "median" in leaves and leaves["median"].notna().any():
         columns["Median"] = _cells(leaves["median"])
-    columns["Fitted"] = values("fitted")
-    caption = f"Fitted and observed values are {shorten(view.quantity, RULE_LETTERS)}."
+    columns[view.fitted_name] = values("fitted")
+    caption = f"Fitted and observed values are {view.quantity}."
     if not view.wording.relative:
         columns["Relativity"] = _cells(leaves["relativity"], format_decimals, 2)
         caption += " Relativity is the fitted value over that of all rows."
@@ -112,7 +140,8 @@ def leaf_grid(diagram: Diagram, chosen: Tree, numbers: Ints) -> PageTable:
     stands_in = ~leaves["held"] & (tree.heldout is not None)
     columns["Observed"] = [text + "†" * marked for text, marked in zip(values("observed"), stands_in, strict=True)]
     ends = zip(values("lower"), values("upper"), strict=True)
-    columns["95% interval"] = [NO_FIGURE if low == high == NO_FIGURE else f"{low} to {high}" for low, high in ends]
+    if leaves["upper"].notna().any():
+        columns["95% interval"] = [NO_FIGURE if low == high == NO_FIGURE else f"{low} to {high}" for low, high in ends]
     return _by_columns("Leaves", columns, f"{caption} {_interval_note(tree, leaves)}", words)
 
 
@@ -125,7 +154,13 @@ def _interval_note(tree: Tree, leaves: pd.DataFrame) -> str:
     absent = leaves["upper"].isna()
     for method in leaves["method"][~absent].unique():
         said.append(f"The intervals ({method}) hold for all leaves at once, and are no part of a certificate.")
-    return " ".join([*said, *(f"Where an interval is absent: {why}." for why in leaves["why_none"][absent].unique())])
+    return " ".join(said + ["The technical notes say why a leaf has no interval."] * bool(absent.any()))
+
+
+def absent_intervals(tree: Tree) -> list[str]:
+    """Why some leaves have no interval, and how to get one."""
+    leaves = described_leaves(tree)
+    return [f"Where an interval is absent: {why}." for why in leaves["why_none"][leaves["upper"].isna()].unique()]
 
 
 def _checked_rows(tree: Tree) -> tuple[Floats, str]:
@@ -140,8 +175,11 @@ def _checked_rows(tree: Tree) -> tuple[Floats, str]:
     return tree.require_sums()[1][tree.is_leaf], "Training rows, which flatter the tree"
 
 
-def check_grid(tree: Tree) -> PageTable:
-    """What was observed against what the tree predicts: on held-out rows if it has any, else on training rows."""
+def check_grid(tree: Tree, numbered: bool = True) -> PageTable:
+    """What was observed against what the tree predicts: on held-out rows if it has any, else on training rows.
+
+    Leaves are named by their rules, and if `numbered` by their nodes too.
+    """
     outcome, sums = tree.require_sums()
     seen, basis = _checked_rows(tree)
     basis += "" if np.array_equal(seen[:, ROWS], seen[:, WEIGHT]) else ", by weight"
@@ -150,21 +188,24 @@ def check_grid(tree: Tree) -> PageTable:
     compared = outcome.comparison(np.vstack([sums[0], sums[tree.is_leaf]]), seen)
     if isinstance(compared, Confusion):
         return _confusion(tree, compared.counts, basis + ", as sampled, without priors" * outcome.task.has_priors)
-    return _calibration(tree, Calibration(*(column[1:] for column in compared)), seen[1:, ROWS], basis)
+    return _calibration(tree, Calibration(*(column[1:] for column in compared)), seen[1:, ROWS], basis, numbered)
 
 
-def _calibration(tree: Tree, compared: Calibration, leaf_rows: Floats, basis: str) -> PageTable:
+def _calibration(tree: Tree, compared: Calibration, leaf_rows: Floats, basis: str, numbered: bool) -> PageTable:
     view = view_of(tree)
     mass, fitted, observed = compared
     order = np.argsort(fitted, kind="stable")
-    parts = np.column_stack((np.ones(len(mass)), leaf_rows, mass, mass * fitted, mass * observed))[order]
+    parts = np.column_stack((leaf_rows, mass, mass * fitted, mass * observed))[order]
     middles = mass[order].cumsum() - mass[order] / 2
     banded = len(mass) > BANDS
     band = np.minimum(BANDS * middles // mass.sum(), BANDS - 1) if banded else np.arange(len(mass))
-    totals = np.add.reduceat(parts, np.unique(band, return_index=True)[1])
+    starts = np.unique(band, return_index=True)[1]
+    names = np.array([*_band_names(tree, np.split(order, starts[1:]), banded, numbered), "All"], object)
+    totals = np.add.reduceat(parts, starts)
     totals = np.vstack([totals, totals.sum(axis=0)])
-    leaves, rows, masses, expected, observed = totals[totals[:, 2] > 0].T
-    columns = {"Leaves": [*map(whole, leaves[:-1]), "All"], "Rows": [*map(whole, rows)]}
+    used = totals[:, 1] > 0
+    rows, masses, expected, observed = totals[used].T
+    columns = {"Leaves" if banded else "Leaf": list(names[used]), "Rows": [*map(whole, rows)]}
     columns |= {"Fitted": view.figures(expected / masses), "Observed": view.figures(observed / masses)}
     if view.wording.in_ratios:
         columns["Observed / fitted"] = _cells(observed / np.where(expected, expected, np.nan), format_decimals, 2)
@@ -172,18 +213,33 @@ def _calibration(tree: Tree, compared: Calibration, leaf_rows: Floats, basis: st
         differences = np.where(np.isclose(observed, expected, 1e-13, 0), 0, observed - expected)
         columns["Difference"] = _cells(differences / masses)
     grouping = "Leaves are pooled into bands of similar size" if banded else "One line a leaf"
-    return _by_columns("Observed against fitted", columns, f"{basis}. {grouping}, lowest fitted value first.", words=0)
+    return _by_columns("Observed against fitted", columns, f"{basis}. {grouping}, lowest fitted value first.", words=1)
+
+
+def _band_names(tree: Tree, bands: list[Ints], banded: bool, numbered: bool) -> list[str]:
+    """A name for each band of places among the leaves."""
+    nodes = np.flatnonzero(tree.is_leaf)
+    if not banded:
+        rules = leaf_rules(tree)
+        return [f"node {nodes[leaf]}: " * numbered + rules[leaf][0] for (leaf,) in bands]
+    names = []
+    for band in bands:
+        numbers = ", ".join(map(str, np.sort(nodes[band])))
+        names.append(count_leaves(len(band)) + f": node{'s' * (len(band) > 1)} {numbers}" * numbered)
+    return names
 
 
 def _class_name(tree: Tree, place: int) -> str:
-    return _name(name_class(tree.require_sums()[0].task.columns[0], tree.classes, place))
+    return name_class(tree.require_sums()[0].task.columns[0], tree.classes, place)
 
 
 def _confusion(tree: Tree, counts: np.ndarray, basis: str) -> PageTable:
     """`counts` is by actual class, then by predicted class."""
     names = [_class_name(tree, place) for place in range(len(tree.classes))]
     actual = counts.sum(axis=1)
-    right = _cells(counts.diagonal() / np.where(actual, actual, np.nan), format_share, 1)
+    right = [
+        format_rate(hits / total) if total else NO_FIGURE for hits, total in zip(counts.diagonal(), actual, strict=True)
+    ]
     if len(names) <= MATRIX_CLASSES:
         rows = [[name, *_cells(counts[k]), right[k]] for k, name in enumerate(names)]
         return PageTable("Confusion", ["Actual ↓ predicted →", *names, "Right"], rows, f"{basis}.")
@@ -200,5 +256,5 @@ def importance_grid(tree: Tree) -> PageTable:
     shown = shares.iloc[:COLUMNS_SHOWN]
     caption = "Each column’s share of the gain from this subtree’s splits." if len(shown) else "No split has any gain."
     caption += f" The first {len(shown)} of {whole(len(shares))} columns used." if len(shown) < len(shares) else ""
-    rows = [[_name(name), format_share(share)] for name, share in shown.items()]
+    rows = [[plain(name), format_rate(share)] for name, share in shown.items()]
     return PageTable("Importance", ["Column", "Share"], rows, caption, bars=(shown / shown.max()).tolist())

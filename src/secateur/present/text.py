@@ -15,7 +15,7 @@ from secateur.present.view import view_of
 from secateur.tree.conditions import split_at
 
 
-def node_sizes(tree: Tree, digits: int = 4) -> list[list[str]]:
+def node_sizes(tree: Tree, digits: int = 4, unit: str = "row") -> list[list[str]]:
     """For each node, its rows, their weight if that differs, and any exposure. A typed tree has its risk instead."""
     if tree.rules is None:
         return [[f"risk {format_exact(risk)}"] for risk in tree.risk]
@@ -23,7 +23,7 @@ def node_sizes(tree: Tree, digits: int = 4) -> list[list[str]]:
     sizes = {} if np.array_equal(sums[:, WEIGHT], sums[:, ROWS]) else {"weight": sums[:, WEIGHT]}
     sizes |= {name: values for name, values in outcome.sizes(sums).items() if name == "exposure"}
     return [
-        [count(rows, "row"), *(f"{name} {format_number(values[node], digits)}" for name, values in sizes.items())]
+        [count(rows, unit), *(f"{name} {format_number(values[node], digits)}" for name, values in sizes.items())]
         for node, rows in enumerate(sums[:, ROWS])
     ]
 

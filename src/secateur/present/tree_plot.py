@@ -9,7 +9,7 @@ from matplotlib.patches import Circle, FancyBboxPatch, Patch, Rectangle
 from matplotlib.text import Text
 
 from secateur.checks import check_whole
-from secateur.errors import check_choice
+from secateur.errors import InputError, check_choice
 from secateur.fitted import Fit
 from secateur.formatting import count_leaves
 from secateur.measure.tree import Tree
@@ -17,6 +17,7 @@ from secateur.present.canvas import INK, RULE, axes_or_new, figure_of, literal
 from secateur.present.diagram import Diagram
 from secateur.present.folding import end_tags, fold
 from secateur.present.layout import FONT, Scene, add_key, downward, sideways
+from secateur.present.panels import leaf_panels
 from secateur.pruning.path import PruningPath
 
 MAX_LEAVES = 48
@@ -37,7 +38,13 @@ class ScaledText(Text):
 
 
 def plot_tree(
-    model: Fit | Tree | PruningPath, ax: Axes | None = None, *, max_leaves: int = MAX_LEAVES, direction: str = "auto"
+    model: Fit | Tree | PruningPath,
+    ax: Axes | None = None,
+    *,
+    max_leaves: int = MAX_LEAVES,
+    direction: str = "auto",
+    distributions: bool = False,
+    data: Any = None,
 ) -> Axes:
     """Draw a tree, or the tree that a fit chose, and return the axes.
 
@@ -45,14 +52,23 @@ def plot_tree(
     leaves is folded by depth. Without `ax` the figure takes the size that the tree needs; with one, the picture and
     its text are scaled to fit.
 
+    `distributions` gives each leaf a small chart: its classes' shares, its survival curve, or a box plot of a numeric
+    target. A model keeps no quantiles, so box plots are of the rows in `data`.
+
     Example:
         sc.plot_tree(fit).figure.savefig("tree.pdf")
     """
-    scene = tree_scene(model, max_leaves, direction)
+    scene = tree_scene(model, max_leaves, direction, distributions, data)
     return draw_scene(scene, axes_or_new(ax, inches_for(scene)))
 
 
-def tree_scene(model: Fit | Tree | PruningPath, max_leaves: int = MAX_LEAVES, direction: str = "auto") -> Scene:
+def tree_scene(
+    model: Fit | Tree | PruningPath,
+    max_leaves: int = MAX_LEAVES,
+    direction: str = "auto",
+    distributions: bool = False,
+    data: Any = None,
+) -> Scene:
     """The marks of a tree's picture."""
     check_choice("direction", direction, ("auto", "down", "right"))
     check_whole("max_leaves", max_leaves, 2)
@@ -60,11 +76,14 @@ def tree_scene(model: Fit | Tree | PruningPath, max_leaves: int = MAX_LEAVES, di
     shown = fold(tree, max_leaves)
     tags = end_tags(tree, shown)
     diagram = Diagram(shown)
-    scene = (sideways if direction == "right" else downward)(diagram, tags)
+    if data is not None and not distributions:
+        raise InputError("data is for the leaves' box plots. Add distributions=True, or leave it out.")
+    panels, meaning = leaf_panels(shown, data) if distributions else ({}, "")
+    scene = (sideways if direction == "right" else downward)(diagram, tags, panels)
     if direction == "auto" and (scene.width > PAGE[0] or scene.height > PAGE[1]):
-        scene = sideways(diagram, tags)
+        scene = sideways(diagram, tags, panels)
     folded = f"{count_leaves(tree.n_leaves)}, folded at depth {shown.depths.max()}"
-    add_key(scene, diagram, folded if shown.n_nodes < tree.n_nodes else "")
+    add_key(scene, diagram, folded if shown.n_nodes < tree.n_nodes else "", meaning)
     return scene
 
 
@@ -89,6 +108,9 @@ def draw_scene(scene: Scene, ax: Axes) -> Axes:
     ax.add_collection(LineCollection(scene.leaders, colors=RULE, linewidths=0.6, linestyles=":"), autolim=False)
     if patches:
         ax.add_collection(PatchCollection(patches, match_original=True, zorder=2), autolim=False)
+    if scene.strokes:
+        lines, colours = zip(*scene.strokes, strict=True)
+        ax.add_collection(LineCollection(lines, colors=colours, linewidths=1, zorder=2.5), autolim=False)
     style: dict[str, Any] = literal() | {"fontsize": FONT, "va": "baseline", "in_layout": False, "clip_on": False}
     for words in scene.words:
         if words.text:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from secateur.formatting import format_evenly, format_number, format_share, name_class, plain, quote, significant
+from secateur.formatting import format_evenly, format_number, format_rate, name_class, plain, quote, significant
 from secateur.kernels.jit import Floats
 from secateur.measure.tree import Tree
 
@@ -35,6 +35,7 @@ class NumberView:
         self.tree = tree
         self.wording = tree.require_sums()[0].wording
         self.quantity = self.wording.quantity  # what the leaf table's figures are
+        self.fitted_name = "Fitted"
         # Enough significant digits to show how the predictions differ, however large they all are.
         spread = np.ptp(tree.predictions)
         size = np.abs(tree.predictions).max()
@@ -86,6 +87,7 @@ class ClassView:
         name = quote(self.labels[stated] if self._names_column else tree.classes[stated])
         self.constrained = f"The probability of {name}"
         self.quantity = f"the share of {'the predicted class' if self.positive is None else name}"
+        self.fitted_name = f"Share of {'predicted class' if self.positive is None else name}"
         # A label that every node has tells nothing, so a tree of probabilities then leads with those.
         self._leads_with_share = self.wording.probabilities and len(set(tree.predictions.tolist())) == 1
 
@@ -98,23 +100,23 @@ class ClassView:
     def _stated_share(self, node: int) -> str:
         """The share of the positive class, so that nodes can be compared; without one, of the predicted class."""
         place = self._predicted(node) if self.positive is None else self.positive
-        share = _percent(self.tree.probabilities[node, place])
+        share = format_rate(self.tree.probabilities[node, place])
         return f"{share} {'with ' * self._names_column}{self.labels[place]}"
 
     def summary(self, node: int) -> tuple[str, list[str]]:
         shares = self.tree.probabilities[node]
-        shown = [f"{self.labels[place]} {_percent(shares[place])}" for place in _largest(shares, CLASSES_SHOWN)]
+        shown = [f"{self.labels[place]} {format_rate(shares[place])}" for place in _largest(shares, CLASSES_SHOWN)]
         if self._leads_with_share:
             return self._stated_share(node), shown if len(shares) > 2 else []
         return self.labels[self._predicted(node)], [self._stated_share(node)] if self._names_column else shown
 
     def figures(self, values: Floats) -> list[str]:
-        return [_percent(value) for value in values]
+        return [format_rate(value) for value in values]
 
     def cards(self, facts: list[tuple[str, ...]]) -> list[Card]:
         cards = []
         for node, (shares, own) in enumerate(zip(self.tree.probabilities, facts, strict=True)):
-            parts = [(colour, float(shares[self._colours == colour].sum())) for colour in (*PALETTE, OTHER)]
+            parts = [(colour, float(shares[self.colours == colour].sum())) for colour in (*PALETTE, OTHER)]
             bar = tuple(part for part in parts if part[1])
             if self._leads_with_share:
                 cards.append(Card(self._stated_share(node), own, bar))
@@ -123,23 +125,17 @@ class ClassView:
         return cards
 
     def swatches(self) -> list[tuple[str, str]]:
-        named = [pair for pair in zip(self._colours.tolist(), self.labels, strict=True) if pair[0] != OTHER]
+        named = [pair for pair in zip(self.colours.tolist(), self.labels, strict=True) if pair[0] != OTHER]
         rest = len(self.labels) - len(named)
         return [*named, (OTHER, f"{rest} other classes")] if rest else named
 
     @cached_property
-    def _colours(self) -> np.ndarray:
+    def colours(self) -> np.ndarray:
         """Each class's colour. If there are too many for the palette, the rarest share a grey."""
         colours = np.full(len(self.labels), OTHER)
         commonest = _largest(self.tree.probabilities[0], len(PALETTE) - (len(colours) > len(PALETTE)))
         colours[commonest] = PALETTE[: len(commonest)]
         return colours
-
-
-def _percent(share: float) -> str:
-    """A share that looks like none or all only if it is."""
-    text = format_share(share)
-    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else text
 
 
 def _largest(shares: Floats, most: int) -> list[int]:

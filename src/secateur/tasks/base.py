@@ -104,6 +104,7 @@ class Wording:
         root_advice: What to try if the tree is only its root.
         remark: What a default decided that the user should know, and how to get the other.
         probabilities: The tree was pruned for its probabilities, and not for its labels.
+        terms: What its field calls a report's columns, as pairs such as ("Rows", "Patients").
     """
 
     tree: str
@@ -118,6 +119,7 @@ class Wording:
     root_advice: str = ""
     remark: str = ""
     probabilities: bool = False
+    terms: tuple[tuple[str, str], ...] = ()
 
 
 class Task(ABC):

@@ -61,4 +61,21 @@ def rate_wording(outcome: MeanOutcome, family: str) -> Wording:
         loss=f"mean {unit}",
         prefix="rate " if exposure else "",
         in_ratios=True,
+        terms=_actuarial_terms(outcome.power, target, exposure),
     )
+
+
+def _actuarial_terms(power: float, target: str, exposure: str | None) -> tuple[tuple[str, str], ...]:
+    """An actuary's names for the columns. With neither an exposure nor claims, the table may be about anything."""
+    are_claims = any(word in target.lower() for word in ("claim", "clm"))
+    if not exposure and not are_claims:
+        return ()
+    figure = {1.0: "frequency", 2.0: "severity"}.get(power, "pure premium")
+    terms = {
+        "Fitted": f"Expected {figure}",
+        "Observed": f"Actual {figure}",
+        "Observed / fitted": "Actual / expected",
+        "Observed against fitted": "Actual against expected",
+        "Events": "Claims" if are_claims else "Events",
+    }
+    return tuple(terms.items())

@@ -22,6 +22,13 @@ from secateur.tasks.poisson import PoissonOutcome, Shrink, prior_events
 from secateur.tasks.rates import require_events
 
 MAX_KNOTS = 1000
+CLINICAL_TERMS = (
+    ("Rows", "Patients"),
+    ("Held-out rows", "Held-out patients"),
+    ("Median", "Median survival"),
+    ("Fitted", "Hazard ratio to all"),
+    ("Observed", "Observed hazard ratio"),
+)
 EVENT_WORDS = {"yes": 1, "no": 0, "dead": 1, "died": 1, "alive": 0, "event": 1, "censored": 0}
 
 
@@ -80,6 +87,7 @@ class SurvivalOutcome(PoissonOutcome):
             quantity="relative hazard",
             prefix="hazard x ",
             relative=True,
+            terms=CLINICAL_TERMS,
             methods=(*[rescaled] * (self.knots is not None), *wording.methods),
         )
 
