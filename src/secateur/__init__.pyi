@@ -29,6 +29,11 @@ from .importers.rpart import from_rpart as from_rpart
 from .importers.rules import from_rules as from_rules
 from .importers.sklearn import from_sklearn as from_sklearn
 from .measure.tree import Tree as Tree
+from .present.evaluation_plots import plot_actual_expected as plot_actual_expected
+from .present.evaluation_plots import plot_calibration as plot_calibration
+from .present.evaluation_plots import plot_lift as plot_lift
+from .present.evaluation_plots import plot_lorenz as plot_lorenz
+from .present.evaluation_plots import plot_roc as plot_roc
 from .present.page import report as report
 from .present.plots import plot_costs as plot_costs
 from .present.plots import plot_importance as plot_importance

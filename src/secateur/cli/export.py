@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from secateur.cli.options import ModelFile
+from secateur.cli.results import ReportOptions
 from secateur.cli.settings import pairs
 from secateur.errors import InputError, option
 from secateur.files.atomic import check_output, write_atomically
 
 Format = Literal["rules", "sql", "onnx", "python", "dot", "csv", "xlsx", "png", "svg", "pdf", "html", "methods"]
-Plot = Literal["tree", "path", "costs", "importance", "survival"]
+Plot = Literal["tree", "distributions", "path", "costs", "importance", "survival"]
 
 # Each format's suffixes, and the options that apply to it.
 FORMATS = {
@@ -46,6 +47,7 @@ def export(
     intervals: Literal["simultaneous", "classical"] | None = None,
     base: list[str] | None = None,
     plot: Plot | None = None,
+    page: ReportOptions = ReportOptions(),
 ) -> None:
     """Write a saved model as rules, SQL, ONNX, Python, DOT, a leaf table, a picture, a report or a methods paragraph.
 
@@ -117,7 +119,7 @@ def _choose_format(asked: str | None, file: str) -> str:
     return kind
 
 
-def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
+def _write(model: str, kind: str, file: str, options: dict[str, Any], page: ReportOptions) -> None:
     import secateur as sc
 
     fit = sc.load(model)
@@ -134,7 +136,7 @@ def _write(model: str, kind: str, file: str, options: dict[str, Any]) -> None:
     elif kind == "rules" and file != "-":
         sc.to_rules(fit, file)
     elif kind == "html":
-        sc.report(fit).save(file)
+        page.write(fit, file)
     elif kind == "onnx":
         write_atomically(file, sc.to_onnx(fit, **options).SerializeToString())
     else:

@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from secateur.cli.progress import say
 from secateur.cli.settings import Flag
-from secateur.errors import InputError
+from secateur.errors import InputError, option
 from secateur.files.atomic import check_output
 from secateur.formatting import plain
 
@@ -23,7 +23,7 @@ NOT_CERTIFIED = 3
 OUTPUT_GROUP = Group("Output", sort_key=80)
 
 
-def _same_file(one: str, other: str) -> bool:
+def same_file(one: str, other: str) -> bool:
     """Whether two names, however spelt or linked, lead to one file. It need not exist yet."""
     first, second = (os.path.normcase(os.path.realpath(os.path.expanduser(name))) for name in (one, other))
     return first == second or (os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second))
@@ -31,7 +31,37 @@ def _same_file(one: str, other: str) -> bool:
 
 @Parameter(name="*", group=OUTPUT_GROUP)
 @dataclass(frozen=True, kw_only=True)
-class Display:
+class ReportOptions:
+    """What an HTML report says of itself."""
+
+    title: str | None = None
+    """The report's title."""
+    author: str | None = None
+    """The report's author."""
+    data_name: str | None = None
+    """What the report calls the data."""
+    data_period: str | None = None
+    """The time that the report's data cover."""
+    words: Literal["field", "plain"] | None = None
+    """The report's words: by default a clinician's for survival and an actuary's for rates."""
+
+    def check_wanted(self, has_report: bool, remedy: str = "Add --report report.html") -> None:
+        """Refuse these options if no report is to be written."""
+        given = [field.name for field in fields(ReportOptions) if getattr(self, field.name) is not None]
+        if given and not has_report:
+            raise InputError(f"{option(given[0])} is for an HTML report. {remedy}, or leave it out.")
+
+    def write(self, model: Any, path: str, evaluation: Any = None) -> None:
+        """Write the report of a model, with any evaluation of it; or that of an evaluation alone."""
+        from secateur.present.page import report
+
+        cover = {"title": self.title, "author": self.author, "data_name": self.data_name, "period": self.data_period}
+        report(model, evaluation=evaluation, words=self.words or "field", **cover).save(path)
+
+
+@Parameter(name="*", group=OUTPUT_GROUP)
+@dataclass(frozen=True, kw_only=True)
+class Display(ReportOptions):
     """How a fit is shown."""
 
     json: Flag = False
@@ -47,11 +77,12 @@ class Display:
 
     def check(self, output: str | None, inputs: Iterable[str | None]) -> None:
         """Refuse, before any work, to write where we cannot or over an input."""
+        self.check_wanted(self.report is not None)
         taken = list(inputs)
         for path in (output, self.report):
             if path is not None:
                 check_output(path, taken)
-        if output is not None and self.report is not None and _same_file(output, self.report):
+        if output is not None and self.report is not None and same_file(output, self.report):
             raise InputError(f"The model and the report would both be {output}. Give them different names.")
 
     def finish(self, fit: "Fit", output: str | None = None) -> int:
@@ -92,9 +123,7 @@ class Display:
 
     def _write_report(self, fit: "Fit") -> None:
         if self.report is not None:
-            from secateur.present.page import report
-
-            report(fit).save(self.report)
+            self.write(fit, self.report)
 
 
 _SAVE = "Save the model, with its whole path and any certificate, to this file."

@@ -15,6 +15,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ticker import Formatter
 
 from secateur.formatting import format_decimals, format_round, significant
+from secateur.present.wording import upper_first
 
 INK, MUTED, RULE = "#1B1F24", "#57606A", "#8C959F"
 CHART_INCHES = (7.0, 4.4)
@@ -85,6 +86,20 @@ def axes_or_new(ax: Axes | None, inches: tuple[float, float] = CHART_INCHES) -> 
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=inches, layout="constrained").add_subplot()
+
+
+def finish(ax: Axes, across: str, up: str, legend_columns: int = 0) -> Axes:
+    """Label a chart, and give it any legend above."""
+    ax.set_xlabel(upper_first(across), **literal())
+    ax.set_ylabel(upper_first(up), **literal())
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set_axisbelow(True)
+    ax.grid(axis="y" if up else "x", color="#E6E9ED", linewidth=0.7)
+    if legend_columns:
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.01), "borderaxespad": 0}
+        for text in ax.legend(frameon=False, fontsize="small", ncols=legend_columns, **place).get_texts():
+            text.set(**literal())
+    return ax
 
 
 def figure_of(ax: Axes) -> Figure:

@@ -10,7 +10,7 @@ from secateur.kernels.jit import Floats, Ints
 from secateur.tasks.lifetables import Lifetables
 
 POINTS = 50
-LEFT, TOP, WIDTH, HEIGHT = 62, 8, 200, 100  # of the plotting area of a page's small chart, as curve.html draws it
+LEFT, TOP, WIDTH, HEIGHT = 62, 8, 200, 100  # of the plotting area of a page's small chart, as curves.html draws it
 HALF_SLACK = 1e-9
 
 
@@ -74,4 +74,4 @@ class CurveScale:
         median = tables.median(leaf)
         if np.isnan(median):
             return SmallCurve(f"M{LEFT} {TOP}{steps}", marks, "not reached", "", at_risk)
-        return SmallCurve(f"M{LEFT} {TOP}{steps}", marks, format_number(median), self._across(median), at_risk)
+        return SmallCurve(f"M{LEFT} {TOP}{steps}", marks, format_number(median, 3), self._across(median), at_risk)

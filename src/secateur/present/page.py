@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import check_choice, option
+from secateur.errors import InputError, check_choice, option
+from secateur.evaluated import Evaluation
 from secateur.files.atomic import Inputs, PathLike, write_atomically
 from secateur.fitted import Fit
 from secateur.formatting import count_leaves, plain, significant, whole
@@ -17,9 +18,11 @@ from secateur.measure.tree import Tree
 from secateur.present.charts import path_chart, tree_chart
 from secateur.present.claims import splits_key
 from secateur.present.curves import CurveScale
+from secateur.present.evaluation_page import evaluation_page, view_evaluation
 from secateur.present.folding import cut_at
 from secateur.present.folds import fold_lines
 from secateur.present.grades import grades_grid
+from secateur.present.leaf_rules import leaf_rules
 from secateur.present.markup import render
 from secateur.present.methods import methods
 from secateur.present.opening import Cover, achievements, cautions, faults
@@ -46,7 +49,7 @@ NEIGHBOURS = 4  # rows of the pruning table on each side of the slider's
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """A finished report: the page as `html`, and its `methods` paragraph as plain text."""
+    """A finished report: the page as `html`, and its `methods` paragraph as plain text, if it has one."""
 
     html: str
     methods: str
@@ -67,6 +70,7 @@ class Report:
 def report(
     model: Any,
     *,
+    evaluation: Evaluation | None = None,
     title: str | None = None,
     author: str | None = None,
     data_name: str | None = None,
@@ -76,7 +80,8 @@ def report(
     """A page to hand over: what the tree predicts, how well, its leaves, a slider along its path, and the methods.
 
     Args:
-        model: A Fit, a PruningPath, a Tree or a fitted estimator.
+        model: A Fit, a PruningPath, a Tree or a fitted estimator; or an Evaluation, for a page of that alone.
+        evaluation: One of this model, to show in its report. By default a hold-out fit shows its own.
         title: The page's heading, in place of ours.
         author: Who made the report.
         data_name: What the data are called.
@@ -89,10 +94,13 @@ def report(
     """
     check_choice(option("words"), words, ("field", "plain"))
     cover = Cover(title, author, data_name, period)
+    if isinstance(model, Evaluation):
+        if evaluation is not None:
+            raise InputError("Two evaluations were given. Give the model first, or leave evaluation out.")
+        return Report(evaluation_page(model, cover, _terms(model.tree, words)), "")
     fit = Fit.of(model)
-    outcome = fit.tree.outcome
-    terms = dict(outcome.wording.terms) if outcome is not None and words == "field" else {}
-    fixed = _about_own_tree(fit) | {"cover": cover}
+    terms = _terms(fit.tree, words)
+    fixed = _about_own_tree(fit, _evaluation_of(fit, evaluation)) | {"cover": cover, "terms": terms}
     for detail in DETAIL:
         html = render("page.html", **fixed, **_along_the_path(fit, detail, terms))
         if len(html.encode()) <= MAX_BYTES:
@@ -100,14 +108,34 @@ def report(
     return Report(html, fixed["methods"])
 
 
-def _about_own_tree(fit: Fit) -> dict[str, Any]:
+def _terms(tree: Tree, words: str) -> dict[str, str]:
+    return dict(tree.outcome.wording.terms) if tree.outcome is not None and words == "field" else {}
+
+
+def _evaluation_of(fit: Fit, given: Evaluation | None) -> Evaluation | None:
+    """The evaluation to show. One of another tree would pass for this tree's, so it is refused."""
+    if given is None:
+        return fit.evaluation  # type: ignore[no-any-return]
+    if not isinstance(given, Evaluation):
+        raise InputError(f"evaluation cannot be a {type(given).__name__}. Give what sc.evaluate returns.")
+    own, other = fit.tree, given.tree
+    same = own.rules is not None and leaf_rules(own) == leaf_rules(other)
+    if not (same and np.array_equal(own.predictions, other.predictions)):
+        raise InputError("This evaluation is of another tree. Evaluate this model, or report the evaluation alone.")
+    return given
+
+
+def _about_own_tree(fit: Fit, evaluation: Evaluation | None) -> dict[str, Any]:
     """The parts of the page that the slider leaves alone."""
     tree = fit.tree
     script = render("page.js")
     technical = [how_chosen(fit), *remarks(fit, with_tree=True, with_record=False), splits_key(tree)]
     technical += [] if tree.rules is None else absent_intervals(tree)
+    judged = None if evaluation is None else view_evaluation(evaluation)
+    technical += [] if judged is None else judged.notes
     return {
         "fit": fit,
+        "judged": judged,
         "achievements": achievements(fit),
         "faults": faults(fit),
         "cautions": cautions(fit),

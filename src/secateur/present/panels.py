@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from secateur.data.table import Table
-from secateur.errors import InputError
+from secateur.errors import InputError, either
 from secateur.formatting import format_round, plain
 from secateur.measure.tree import Tree
 from secateur.present.canvas import INK
@@ -68,7 +68,8 @@ def _curves(tree: Tree, leaves: list[int]) -> dict[int, Panel]:
 
 def _boxes(tree: Tree, leaves: list[int], data: Any) -> dict[int, Panel]:
     if data is None:
-        raise InputError("A model keeps no quantiles of a numeric target. Give rows to draw them from, as data=rows.")
+        remedy = either("Give rows to draw them from, as data=rows", "Use --plot tree")
+        raise InputError(f"A model keeps no quantiles of a numeric target. {remedy}.")
     reached = tree.apply(data)
     values = tree.require_sums()[0].task.read(Table(data), np.ones(len(reached))).values
     own = {leaf: values[(reached == leaf) & ~np.isnan(values)] for leaf in leaves}

@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from secateur.checks import check_whole
 from secateur.errors import InputError
+from secateur.evaluated import Evaluation
 from secateur.fitted import Fit
 from secateur.formatting import (
     count_leaves,
@@ -25,30 +26,18 @@ from secateur.formatting import (
 )
 from secateur.kernels.jit import Floats, Ints
 from secateur.measure.tree import Tree
-from secateur.present.canvas import INK, MUTED, RULE, EvenDecimals, axes_or_new, figure_of, literal, wrap
+from secateur.present.canvas import INK, MUTED, RULE, EvenDecimals, axes_or_new, figure_of, finish, literal, wrap
 from secateur.present.curves import kept_steps
 from secateur.present.path_table import rows_to_show
-from secateur.present.view import PALETTE, SMALLEST_RATIO, view_of
-from secateur.present.wording import loss_name, risk_unit, role, shorten, upper_first
+from secateur.present.survival_bands import plot_survival_bands
+from secateur.present.view import LINE_COLOURS, PALETTE, SMALLEST_RATIO, view_of
+from secateur.present.wording import loss_name, risk_unit, role, shorten
 from secateur.pruning.path import PruningPath
 from secateur.selection.choice import smallest_within
 
 Model = Fit | PruningPath | Tree
 MAX_POINTS, MARKED_POINTS, COST_LINES, CURVE_POINTS, MAX_COLUMNS = 400, 40, 7, 1000, 20
-LINE_COLOURS = tuple(colour for colour in PALETTE if colour != "#F0E442")  # yellow is too faint for a thin line
 LOG_RANGE = 30  # losses further apart than this would hide the minimum on a linear scale
-
-
-def finish(ax: Axes, across: str, up: str, legend_columns: int = 0) -> Axes:
-    ax.set_xlabel(upper_first(across), **literal())
-    ax.set_ylabel(upper_first(up), **literal())
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.set_axisbelow(True)
-    ax.grid(axis="y" if up else "x", color="#E6E9ED", linewidth=0.7)
-    if legend_columns:
-        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.01), "borderaxespad": 0}
-        ax.legend(frameon=False, fontsize="small", ncols=legend_columns, **place)
-    return ax
 
 
 def plot_path(model: Model, ax: Axes | None = None, *, all_bounds: bool = True) -> Axes:
@@ -196,16 +185,19 @@ def plot_importance(model: Model, ax: Axes | None = None, *, max_columns: int = 
     return finish(ax, f"share of the total gain{shown}" if tree.n_nodes > 1 else "the tree has no splits", "")
 
 
-def plot_survival(model: Model, ax: Axes | None = None, *, max_curves: int = 100) -> Axes:
+def plot_survival(model: Model | Evaluation, ax: Axes | None = None, *, max_curves: int = 100) -> Axes:
     """Draw the Kaplan-Meier curve of each leaf's training rows, and return the axes.
 
     A few curves are named by their node and rule; more are coloured by relative hazard. Past `max_curves`, only
-    the leaves with the most weight are drawn.
+    the leaves with the most weight are drawn. An evaluation gives the curves of its own rows, with bands and numbers
+    at risk, for at most seven leaves.
 
     Example:
         sc.plot_survival(sc.fit(data, sc.Survival("months", "relapsed")))
     """
     check_whole("max_curves", max_curves, 1)
+    if isinstance(model, Evaluation):
+        return plot_survival_bands(model, ax, max_curves)
     tree = Fit.of(model).tree
     tables = tree.require_lifetables()
     ax, nodes = axes_or_new(ax), np.flatnonzero(tree.is_leaf)

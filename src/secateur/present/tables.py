@@ -129,7 +129,7 @@ def leaf_grid(diagram: Diagram, chosen: Tree, numbers: Ints) -> PageTable:
     outcome, sums = tree.require_sums()
     columns |= {name.capitalize(): _cells(sizes) for name, sizes in outcome.sizes(sums).items()}
     if "median" in leaves and leaves["median"].notna().any():
-        columns["Median"] = _cells(leaves["median"])
+        columns["Median"] = ["not reached" if np.isnan(x) else format_number(x, 3) for x in leaves["median"]]
     columns[view.fitted_name] = values("fitted")
     caption = f"Fitted and observed values are {view.quantity}."
     if not view.wording.relative:
@@ -153,7 +153,7 @@ def _interval_note(tree: Tree, leaves: pd.DataFrame) -> str:
         said += [] if leaves["held"].all() else [f"† marks where training rows stand in: {stand_in_note(tree)}"]
     absent = leaves["upper"].isna()
     for method in leaves["method"][~absent].unique():
-        said.append(f"The intervals ({method}) hold for all leaves at once, and are no part of a certificate.")
+        said.append(f"Any intervals ({method}) hold for all leaves at once, and are no part of a certificate.")
     return " ".join(said + ["The technical notes say why a leaf has no interval."] * bool(absent.any()))
 
 

@@ -12,6 +12,7 @@ from secateur.measure.tree import Tree
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#333333")
 BELOW, ABOVE, OTHER = PALETTE[0], PALETTE[1], "#B0B0B0"
+LINE_COLOURS = tuple(colour for colour in PALETTE if colour != "#F0E442")  # yellow is too faint for a thin line
 SMALLEST_RATIO = 1e-3  # so that a rate of zero has a bar of finite length
 CLASSES_SHOWN = 4
 
