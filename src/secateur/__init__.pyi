@@ -15,6 +15,8 @@ from .errors import SecateurError as SecateurError
 from .errors import SecateurWarning as SecateurWarning
 from .estimators.classifier import PrunedTreeClassifier as PrunedTreeClassifier
 from .estimators.regressor import PrunedTreeRegressor as PrunedTreeRegressor
+from .evaluated import Evaluation as Evaluation
+from .evaluating import evaluate as evaluate
 from .exporters.dot import to_dot as to_dot
 from .exporters.onnx import to_onnx as to_onnx
 from .exporters.python import to_python as to_python
@@ -29,6 +31,8 @@ from .importers.rpart import from_rpart as from_rpart
 from .importers.rules import from_rules as from_rules
 from .importers.sklearn import from_sklearn as from_sklearn
 from .measure.tree import Tree as Tree
+from .present.drift_plot import plot_drift as plot_drift
+from .present.drift_plot import plot_periods as plot_periods
 from .present.evaluation_plots import plot_actual_expected as plot_actual_expected
 from .present.evaluation_plots import plot_calibration as plot_calibration
 from .present.evaluation_plots import plot_lift as plot_lift
@@ -43,6 +47,8 @@ from .present.predictions import predict as predict
 from .present.rating import rating_table as rating_table
 from .present.tree_plot import plot_tree as plot_tree
 from .pruning.path import PruningPath as PruningPath
+from .resampling.bootstrap import bootstrap as bootstrap
+from .resampling.result import Bootstrap as Bootstrap
 from .rescoring import pruning_path as pruning_path
 from .scoring.contributions import contributions as contributions
 from .scoring.grades import Grades as Grades

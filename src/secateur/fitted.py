@@ -43,13 +43,16 @@ class Fit:
 
     @staticmethod
     def of(model: "Fit | PruningPath | Tree") -> "Fit":
-        """A fit, a path or a tree as a fit. A path's tree is its first."""
+        """A fit, a path, a tree or one of our fitted estimators as a fit. A path's tree is its first."""
+        model = getattr(model, "fit_", model)
         if isinstance(model, Fit):
             return model
         if isinstance(model, Tree):
             return Fit(PruningPath.of(model), model)
         if not isinstance(model, PruningPath):
             remedy = "Read a model file with sc.load, or another library's model with sc.from_sklearn or sc.from_rpart."
+            if type(model).__module__.startswith("secateur.estimators"):
+                remedy = "Fit the estimator first."
             if isinstance(model, Certificate):
                 remedy = "Give its .tree, or keep the tree and its certificate together with sc.certified_fit."
             raise InputError(f"Expected a Fit, a PruningPath or a Tree, not {type(model).__name__}. {remedy}")
@@ -64,6 +67,11 @@ class Fit:
     def certificate(self) -> Certificate | None:
         """The guarantee for `tree`, or None unless one holds."""
         return self.assessment if self.assessment is not None and self.assessment.certified else None
+
+    @property
+    def evaluation(self) -> Any:
+        """The `Evaluation` of `tree` on the held-out rows, or None unless the fit keeps their sums by leaf."""
+        return deferred("evaluating").held_out_evaluation(self)
 
     @property
     def step(self) -> int | None:
@@ -128,11 +136,19 @@ class Fit:
 
     @property
     def stability(self) -> pd.DataFrame:
-        """How many repeats of cross-validation chose each size: leaves, times, share."""
+        """How many repeats of cross-validation chose each size of this one tree: leaves, times, share.
+
+        Only the folds are drawn again, so this shows the luck of the folds. For how much the tree itself would change
+        with other rows, which is far more, use `sc.bootstrap`.
+        """
         if self.selection is None or not self.selection.choices:
-            raise InputError("Stability comes from cross-validation. Fit with select=sc.CrossValidation(repeats=20).")
+            raise InputError(
+                "Stability comes from cross-validation, and shows only the luck of its folds. Fit with "
+                "select=sc.CrossValidation(repeats=20), or see how the tree changes with other rows by sc.bootstrap."
+            )
         leaves, times = np.unique(self.path.n_leaves[list(self.selection.choices)], return_counts=True)
-        return pd.DataFrame({"leaves": leaves, "times": times, "share": times / times.sum()})
+        table = pd.DataFrame({"leaves": leaves, "times": times, "share": times / times.sum()})
+        return deferred("present.fold_stability").FoldStability(table)
 
     def prune(
         self, *, alpha: Any = None, cp: Any = None, max_leaves: int | None = None, leaves: int | None = None

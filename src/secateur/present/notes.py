@@ -5,6 +5,8 @@ from collections.abc import Callable
 from secateur.errors import either, option
 from secateur.formatting import count, count_leaves, format_share, listed, plain, significant
 from secateur.notes import Note
+from secateur.present.evaluation_notes import EVALUATION_WORDS
+from secateur.present.monitoring_notes import MONITORING_WORDS
 from secateur.present.reading_notes import READING_WORDS
 from secateur.present.record import RECORD_WORDS
 
@@ -85,6 +87,8 @@ WORDS: dict[str, Callable[..., str]] = {
     "text": lambda text, methods="": text,
     **READING_WORDS,
     **RECORD_WORDS,
+    **EVALUATION_WORDS,
+    **MONITORING_WORDS,
     # Rows and columns
     "rows_left_out": _rows_left_out,
     "identifier": lambda column: (

@@ -17,7 +17,7 @@ from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS
 from secateur.measure.grading import Grading
 from secateur.measure.tree import Tree
-from secateur.scoring.models import fit_or_tree, scale_of, tree_in
+from secateur.scoring.models import scale_of, tree_in
 from secateur.scoring.pooling import best_runs
 from secateur.tasks.scale import Scale
 
@@ -117,7 +117,7 @@ def grades(model: Any, k: int | Iterable[str] | None = None, *, positive: Label 
     >>> list(grades(fit, ["low", "high"]).assign(data))
     ['low', 'low', 'high']
     """
-    model = fit_or_tree(model)
+    model = model if isinstance(model, Tree) else Fit.of(model)
     tree = tree_in(model)
     if k is None:
         if positive is not None:

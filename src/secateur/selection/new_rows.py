@@ -68,6 +68,19 @@ def held_rows(path: PruningPath, sample: Sample, notes: tuple[Note, ...] = ()) -
     return HeldRows(sample.design, LocalParts([routed]), statistics, fingerprint, notes, routed)
 
 
+def offered_sample(tree: Tree, table: Table, design: Design, used: Provenance) -> tuple[Sample, list[Note]]:
+    """New rows in their independent units, with the columns by which those already `used` can be known."""
+    outcome = tree.require_sums()[0]
+    sample, notes = new_sample(table, outcome, design_to_read(design, table), tree.schema, tree.routing.columns)
+    columns = dict(sample.columns)
+    for index in telling_columns(tree, used):
+        with suppress(InputError):  # the tree does not need it, so it may be absent or spoilt
+            columns |= encode(table, tree.schema, [index], warn=False)
+    sample = replace(sample, columns=dict(sorted(columns.items())))
+    sample, grouping = with_new_units(table, sample, outcome.task, used.sketches)
+    return sample, notes + grouping
+
+
 def validation_rows(path: PruningPath, data: Any, design: Design, used: Provenance) -> HeldRows:
     """`validation_sample`, measured on the path's maximal tree."""
     return held_rows(path, *validation_sample(path, data, design, used))
@@ -79,27 +92,20 @@ def validation_sample(
     """New rows for a path, without their copies. They are refused if they are known to be among those `used`."""
     tree = path.maximal
     table = Table(data, tree.columns)
-    outcome = tree.require_sums()[0]
-    sample, notes = new_sample(table, outcome, design_to_read(design, table), tree.schema, tree.routing.columns)
-    columns = dict(sample.columns)
-    for index in telling_columns(tree, used):
-        with suppress(InputError):  # the tree does not need it, so it may be absent or spoilt
-            columns |= encode(table, tree.schema, [index], warn=False)
-    sample = replace(sample, columns=dict(sorted(columns.items())))
-    sample, grouping = with_new_units(table, sample, outcome.task, used.sketches)
+    sample, notes = offered_sample(tree, table, design, used)
     distinct = sample.once()
     offered = LocalParts([SimpleNamespace(whole=sample, held=distinct)])
     refuse_leakage(used, sample.design, offered, sample.named_groups, sample.ids)
-    if not used.digests and _reproduces_sums(tree, sample):
+    if not used.digests and reproduces_sums(tree, sample):
         raise InputError(
             "These rows give the tree's own training counts at every node, so they are the rows that grew it and "
             "cannot validate it. Use new rows."
         )
     distinct = replace(distinct, design=with_weights_of(design, sample.design))
-    return distinct, of_validation_rows(notes + grouping)
+    return distinct, of_validation_rows(notes)
 
 
-def _reproduces_sums(tree: Tree, sample: Sample) -> bool:
+def reproduces_sums(tree: Tree, sample: Sample) -> bool:
     """Whether these are an imported tree's training rows, which only its sums can tell."""
     outcome, sums = tree.require_sums()
     if len(sample) != sums[0, ROWS]:

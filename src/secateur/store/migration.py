@@ -6,7 +6,7 @@ from typing import Any
 from secateur.data.saved import Saved
 from secateur.measure.tree import MIN_ROWS
 from secateur.notes import Note
-from secateur.tasks.classification import BRIER, ERRORS, SUMMED_BRIER, SUMMED_BRIER_NAME
+from secateur.tasks.class_wording import BRIER, ERRORS, SUMMED_BRIER, SUMMED_BRIER_NAME
 
 
 def migrate(saved: Saved, version: int) -> Saved:
@@ -23,6 +23,7 @@ def _from_version_1(saved: Saved) -> Saved:
     tree["responses"] = []
     tree |= {"given": None, "stopped": None, "history": []}
     tree["claims"] = None
+    tree["baseline"] = None
     tree["min_rows"] = MIN_ROWS if saved["growth"] is None else saved["growth"]["min_samples_leaf"]
     tree["training"] = _statistics(tree["sums"], tree["scatter"], tree["lifetables"])
     tree["heldout"] = _statistics(tree["heldout"], tree["heldout_scatter"], None)

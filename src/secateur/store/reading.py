@@ -23,6 +23,7 @@ from secateur.present.certificate import TARGET_NAMES, TREATMENTS
 from secateur.pruning.path import PruningPath
 from secateur.selection.certificate import Certificate
 from secateur.selection.settings import RULES, Selection
+from secateur.store.baseline import read_baseline
 from secateur.store.grading import with_grading
 from secateur.tasks.base import Cut
 from secateur.tasks.lifetables import Lifetables
@@ -94,7 +95,7 @@ def _read_tree(saved: Saved) -> Tree:
         claims=_read_claims(saved["claims"], len(structure.parent)),
     )
     check_tree(tree)
-    return tree
+    return replace(tree, baseline=read_baseline(saved["baseline"], structure))
 
 
 def _optional_note(saved: Saved | None) -> Note | None:

@@ -14,6 +14,7 @@ from secateur.kernels.jit import Flags, Ints
 from secateur.measure.claims import Claims
 from secateur.measure.statistics import Statistics
 from secateur.notes import Note
+from secateur.store.baseline import write_baseline
 from secateur.store.grading import write_grading
 from secateur.tasks.registry import write_outcome
 
@@ -73,6 +74,7 @@ def write_fit(fit: Fit) -> Saved:
             "heldout": _write_statistics(tree.heldout),
             "claims": _write_claims(tree.claims),
             "responses": [write_column(column) for column in tree.responses],
+            "baseline": write_baseline(tree.baseline),
             "min_rows": tree.min_rows,
             "remark": tree.note,
             "provenance": write_provenance(tree.provenance),

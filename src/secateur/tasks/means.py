@@ -12,6 +12,7 @@ from secateur.data.encode import read_numbers, refuse_rows
 from secateur.data.frozen import Frozen
 from secateur.data.saved import Saved, require
 from secateur.data.table import Table
+from secateur.deferred import deferred
 from secateur.errors import InputError, option
 from secateur.kernels.deviance import deviance
 from secateur.kernels.heldout import Scored
@@ -19,6 +20,7 @@ from secateur.kernels.jit import Floats, Ints, interpreted, read_only
 from secateur.kernels.sums import DEVIANCE, MASS, MEAN, WEIGHT, deviances, merge_means, tally_means
 from secateur.tasks.base import LARGEST, Calibration, LossCap, Outcome, Response, SplitTarget, Task, too_little
 from secateur.tasks.intervals import freedom, t_interval
+from secateur.tasks.judgement import Judgement, Samples
 from secateur.tasks.leaves import LeafRows
 from secateur.tasks.mean_evidence import MeanEvidence
 from secateur.tasks.scale import Scale, tweedie_convex
@@ -183,6 +185,10 @@ class MeanOutcome(Outcome, Frozen):
 
     def sizes(self, sums: Floats) -> dict[str, Floats]:
         return {"exposure": sums[:, MASS]} if self.task.exposure_column else {}
+
+    def judge(self, samples: Samples) -> Judgement:
+        judgement: Judgement = deferred("tasks.mean_metrics").judge(self, samples)
+        return judgement
 
     def comparison(self, sums: Floats, seen: Floats) -> Calibration:
         return Calibration(seen[:, MASS], self.predictions(sums), seen[:, MEAN] + self.offset)
