@@ -9,11 +9,13 @@ from secateur.cli.certify import load_outcomes
 from secateur.cli.options import ModelFile
 from secateur.cli.progress import say
 from secateur.cli.reading import TableOptions
+from secateur.cli.results import ReportOptions, same_file
 from secateur.cli.settings import Flag, Sampling
 from secateur.errors import InputError
 from secateur.files.atomic import check_output
 
 FINDINGS = 3
+Picture = Literal["calibration", "roc", "lift", "lorenz", "actual", "survival", "drift", "periods"]
 
 
 def evaluate(
@@ -32,7 +34,9 @@ def evaluate(
     loss_cap: float | None = None,
     confidence: float = 0.95,
     output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
-    plot: str | None = None,
+    report: str | None = None,
+    plot: Picture | None = None,
+    page: ReportOptions = ReportOptions(),
     json: Flag = False,
     full: Flag = False,
     reading: TableOptions = TableOptions(),
@@ -69,8 +73,10 @@ def evaluate(
         Of each interval.
     output
         Also write a report (.html), or a picture (.png, .svg or .pdf), to this file.
+    report
+        Also write the model's whole report, with this evaluation in it, to this file.
     plot
-        Which picture: calibration (the default), roc, lift, lorenz, actual or survival.
+        Which picture; by default the calibration, or the drift if the rows have no target.
     json
         Print JSON instead of text.
     full
@@ -81,6 +87,11 @@ def evaluate(
         check_output(output, [model, data])
         if not is_page and not output.lower().endswith((".png", ".svg", ".pdf")):
             raise InputError(f"Cannot tell what {output} should be. End its name with .html, .png, .svg or .pdf.")
+    if report is not None:
+        check_output(report, [model, data])
+        if output is not None and same_file(output, report):
+            raise InputError(f"The evaluation and the report would both be {output}. Give them different names.")
+    page.check_wanted(is_page or report is not None, "Add -o evaluation.html")
     if plot is not None and (output is None or is_page):
         raise InputError("--plot chooses a picture. Name its file with -o, such as -o roc.png.")
 
@@ -115,16 +126,16 @@ def evaluate(
             weight_kind=weight_kind,
         )
     if output is not None and is_page:
-        from secateur.present.page import report
-
-        report(result).save(output)
+        page.write(result, output)
     elif output is not None:
         from secateur.reporting.figures import save_evaluation_figure
 
-        save_evaluation_figure(result, plot or "calibration", output)
+        save_evaluation_figure(result, plot, output)
+    if report is not None:
+        page.write(fit, report, result)
     if json:
         print(json_module.dumps(result.to_dict(), allow_nan=False))
     else:
         print(result.summary(None) if full else result.summary(), flush=True)
-    say([] if output is None else [f"Wrote {output}"])
+    say(f"Wrote {path}" for path in (output, report) if path is not None)
     return FINDINGS if result.problems else 0

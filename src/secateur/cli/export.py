@@ -92,7 +92,8 @@ def export(
     for name in options:
         if name not in FORMATS[kind][1]:
             raise InputError(f"{option(name)} does not apply to {kind}. Leave it out.")
-    _write(model, kind, file, options)
+    page.check_wanted(kind == "html", "Give -o report.html")
+    _write(model, kind, file, options, page)
 
 
 def _base_cell(typed: list[str] | None) -> int | dict[str, str] | None:

@@ -14,6 +14,7 @@ from secateur.formatting import (
     count_leaves,
     format_confidence,
     format_number,
+    format_rate,
     format_share,
     name_class,
     plain,
@@ -24,9 +25,8 @@ from secateur.notes import Note
 from secateur.present.leaf_rules import leaf_rules
 from secateur.present.monitoring import monitoring_facts, monitoring_tables
 from secateur.present.summary import records
-from secateur.present.tables import NO_FIGURE, RULE_LETTERS, PageTable, table_of
+from secateur.present.tables import NO_FIGURE, PageTable, table_of
 from secateur.present.view import view_of
-from secateur.present.wording import shorten
 
 WIDTH = 100
 MOST_FINDINGS = 10  # that are printed; the leaf table marks them all
@@ -72,7 +72,7 @@ def _writer(result: Evaluation) -> Callable[[float], str]:
         if not np.isfinite(value):
             return NO_FIGURE
         if "class" in result.totals:
-            return format_share(value, 2 if 0 < value < 0.01 else 1)
+            return format_share(value, 2) if 0.001 <= value < 0.01 else format_rate(value)
         return format_number(value, 3) if result.quantity else view.figures(np.array([value]))[0]
 
     return write
@@ -134,7 +134,7 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
     if result.basis == "held-out":
         said.append(
             "These rows chose the tree, so the figures flatter it a little, and the intervals are widened for that. "
-            f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
+            "A back-test needs new rows."
         )
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
@@ -188,15 +188,15 @@ def _listed_leaves(result: Evaluation, most: int | None) -> tuple[pd.DataFrame, 
     if most is None or len(leaves) <= most:
         return leaves, ""
     first = leaves.assign(found=leaves.get("finding", "") != "").sort_values(["found", "rows"], ascending=False)
-    remark = f" Of {count(len(leaves), 'line')}, those with findings and the largest are shown; "
-    return leaves.loc[first.index[:most].sort_values()], f"{remark}{either('result.leaves', '--full')} has them all."
+    remark = f" Of {count(len(leaves), 'line')}, those with findings and the largest are shown."
+    return leaves.loc[first.index[:most].sort_values()], remark
 
 
 def _leaf_grid(result: Evaluation, most: int | None) -> PageTable:
     leaves, remark = _listed_leaves(result, most)
     totals = result.totals.rename(columns={"mass": "exposure"}).assign(node="All", rule="")
     table = pd.concat([leaves, totals], ignore_index=True) if result.has_outcomes else leaves
-    columns = {"Node": [*map(str, table["node"])], "Rule": [shorten(plain(x), RULE_LETTERS) for x in table["rule"]]}
+    columns = {"Node": [*map(str, table["node"])], "Rule": [*map(plain, table["rule"])]}
     if len(result.totals) > 1:
         columns["Class"] = [*map(plain, table["class"])]
     words = len(columns)
@@ -248,9 +248,7 @@ def _survival_grid(result: Evaluation, most: int | None) -> PageTable:
         at_risk = curves[curves["time"] >= time].groupby("node")["at_risk"].first()
         name = f"At risk at {format_number(time)}" if not time else f"at {format_number(time)}"
         columns[name] = [_number(at_risk.get(node, 0.0)) for node in leaves["node"]]
-    return table_of(
-        "Survival by leaf", columns, "From these rows. No median is given if the curve stays above half."
-    )
+    return table_of("Survival by leaf", columns, "From these rows. No median is given if the curve stays above half.")
 
 
 def grids(result: Evaluation, max_leaves: int | None) -> list[PageTable]:
@@ -262,6 +260,16 @@ def grids(result: Evaluation, max_leaves: int | None) -> list[PageTable]:
     if "survival" in result.tables:
         tables.append(_survival_grid(result, max_leaves))
     return tables + monitoring_tables(result.drift, result.record)
+
+
+def remedies(result: Evaluation, max_leaves: int | None) -> list[str]:
+    """How to get what is not shown. These name arguments or flags, so they come last."""
+    said = []
+    if result.basis == "held-out":
+        said.append(f"For a back-test, give new rows to {either('sc.evaluate', 'secateur evaluate')}.")
+    if max_leaves is not None and len(result.figures) > max_leaves:
+        said.append(f"For every leaf, use {either('result.leaves', '--full')}.")
+    return said
 
 
 def wrapped(text: str, first: str = "") -> str:
@@ -286,7 +294,8 @@ def evaluation_text(result: Evaluation, max_leaves: int | None) -> str:
     found = result.findings if max_leaves is None else shown_findings(result)
     top = [f"{headline}.", *(wrapped(finding, "- ") for finding in found), wrapped(" ".join(said))]
     tables = map(grid_text, grids(result, max_leaves))
-    blocks = [wrapped(heading(result)), "\n".join(filter(None, top)), *tables, "\n".join(map(wrapped, result.notes))]
+    notes = [*result.notes, *remedies(result, max_leaves)]
+    blocks = [wrapped(heading(result)), "\n".join(filter(None, top)), *tables, "\n".join(map(wrapped, notes))]
     return "\n\n".join(filter(None, blocks))
 
 

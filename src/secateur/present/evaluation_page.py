@@ -11,7 +11,7 @@ from secateur.evaluated import Evaluation
 from secateur.formatting import count, format_number, listed
 from secateur.present.charts import NARROW, WIDE, chart
 from secateur.present.drift_plot import plot_drift, plot_periods
-from secateur.present.evaluation import METRIC_NAMES, grids, heading, shown_findings, verdict
+from secateur.present.evaluation import METRIC_NAMES, grids, heading, remedies, shown_findings, verdict
 from secateur.present.evaluation_plots import plot_actual_expected, plot_calibration, plot_lift, plot_lorenz, plot_roc
 from secateur.present.markup import render
 from secateur.present.opening import Cover
@@ -77,7 +77,7 @@ def _lead(result: Evaluation) -> str:
 def view_evaluation(result: Evaluation, max_leaves: int = PAGE_LEAVES) -> EvaluationView:
     """An evaluation's words, tables and pictures."""
     title, said = verdict(result)
-    notes = list(result.notes)
+    notes = [*result.notes, *remedies(result, max_leaves)]
     # The notes on drift and periods give remedies, so they leave their tables' captions for the closing notes.
     bare = result
     if result.drift is not None:

@@ -31,7 +31,7 @@ from secateur.scoring.grades import grades_at
 from secateur.tasks.base import Calibration, Confusion
 
 MATRIX_CLASSES, LISTED_CLASSES, BANDS, COLUMNS_SHOWN = 8, 12, 10, 10
-RULE_LETTERS = 800
+NAME_LETTERS = 80
 # In ems: a digit, the space between columns, and the least room for words that may wrap.
 LETTER, GUTTER, WORDS_ROOM = 0.64, 1.0, 16
 NO_FIGURE = "–"
