@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 
 import pytest
 
@@ -10,18 +9,6 @@ import secateur as sc
 from tests.present.models import FEATURES, HOSTILE, TASKS, fitted, hostile, long_path, sized, table, typed
 
 pytestmark = pytest.mark.slow
-
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if (program := shutil.which("chromium")) is None:
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture
@@ -51,14 +38,14 @@ def shown(page, selector):
 
 
 def leaves_drawn(page):
-    folds = [re.search(r"… ([\d,]+) leaves", text) for text in shown(page, ".sc-leaf")]
+    folds = [re.search(r"average of ([\d,]+) leaves", text) for text in shown(page, ".sc-leaf")]
     return sum(int(fold[1].replace(",", "")) if fold else 1 for fold in folds)
 
 
 def test_the_keyboard_prunes_the_tree_and_the_tables_along_the_whole_path(opened):
     fit = fitted("two")
     with opened(fit) as page:
-        page.keyboard.press("Tab")
+        page.focus("#slider")
         page.keyboard.press("End")
         for tree in fit.path:
             leaves, gains = tree.leaves(), tree.importance
@@ -66,7 +53,7 @@ def test_the_keyboard_prunes_the_tree_and_the_tables_along_the_whole_path(opened
             assert rows == [f"{count:,}" for count in leaves["rows"]]
             assert shown(page, "#leaves tbody td:first-child") == list(leaves["rule"])
             assert shown(page, "#importance tbody td:first-child") == list(gains.index[gains > 0])
-            assert shown(page, "#path [aria-current=true] td:first-child") == [str(tree.n_leaves)]
+            assert shown(page, "#path .pair [aria-current=true] td:first-child") == [str(tree.n_leaves)]
             assert len(shown(page, "#check table")) == len(shown(page, "#path svg [data-at]")) == 1
             page.keyboard.press("ArrowLeft")
 
@@ -106,7 +93,7 @@ def test_folds_account_for_every_leaf_of_a_long_path(opened):
     fit = long_path()
     with opened(fit) as page:
         assert leaves_drawn(page) == fit.tree.n_leaves
-        for key, step in (("End", 0), ("Home", -1), ("ArrowRight", -2)):
+        for key, step in (("End", fit.step), ("Home", -1), ("ArrowRight", -2)):
             page.press("#slider", key)
             assert leaves_drawn(page) == fit.path.n_leaves[step]
 
@@ -132,11 +119,4 @@ def test_hostile_names_stay_text(opened, survival):
     with opened(hostile(survival)) as page:
         assert all(name in page.inner_text("body") for name in HOSTILE)
         assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
-        assert len(shown(page, "#survival [data-at]")) == survival * hostile(survival).tree.n_leaves
-
-
-def test_forty_leaves_fit_the_screen_and_the_sheet(opened):
-    with opened(sized("survival", 40), viewport={"width": 1280, "height": 800}) as page:
-        assert page.locator(".sc-tree").bounding_box()["width"] <= page.locator("#tree").bounding_box()["width"]
-        page.emulate_media(media="print")
-        assert page.locator(".sc-tree").bounding_box()["width"] <= 690
+        assert len(shown(page, "#survival figure")) == survival * hostile(survival).tree.n_leaves

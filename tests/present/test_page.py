@@ -101,7 +101,7 @@ def test_a_tree_from_scikit_learn_has_a_report():
     model = trees.DecisionTreeClassifier(max_leaf_nodes=6).fit(table()[["age", "years"]], table().lapsed)
     page = sc.report(sc.from_sklearn(model))
     assert "how it was grown is not recorded" in page.methods
-    assert page.html.count("<span>age</span>") >= 2
+    assert page.html.count(">age ") >= 2
 
 
 def test_notebook_displays_have_no_script_and_only_scoped_styles():

@@ -67,7 +67,7 @@ def test_the_overlap_check_can_fail():
 def test_a_large_tree_folds_by_depth_and_accounts_for_every_leaf(most):
     tree = fitted("regression").path[0]
     said = words(tree, max_leaves=most)
-    folds = [int(match[1]) for text in said if (match := re.fullmatch(r"… (\d+) leaves", text))]
+    folds = [int(match[1]) for text in said if (match := re.fullmatch(r"average of (\d+) leaves", text))]
     single = sum(text.startswith("node ") for text in said)
     assert sum(folds) + single == tree.n_leaves
     assert most / 2 <= len(folds) + single <= most

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 
 from secateur.evaluated import Evaluation
-from secateur.formatting import count, format_number, listed
+from secateur.formatting import count, format_number, format_rate, listed
 from secateur.present.charts import NARROW, WIDE, chart
 from secateur.present.drift_plot import plot_drift, plot_periods
-from secateur.present.evaluation import METRIC_NAMES, grids, heading, remedies, shown_findings, verdict
+from secateur.present.evaluation import BASES, METRIC_NAMES, grids, heading, remedies, shown_findings, verdict
 from secateur.present.evaluation_plots import plot_actual_expected, plot_calibration, plot_lift, plot_lorenz, plot_roc
 from secateur.present.markup import render
 from secateur.present.opening import Cover
@@ -44,6 +44,7 @@ PICTURES = {
 }
 LEADING_METRICS = ("auc", "c_index", "r2", "error", "actual_over_expected")
 PAGE_LEAVES, NOTEBOOK_LEAVES = 100, 20
+CAUTIONS = ("withheld_leaves", "known_subjects")  # notes that change what the figures mean
 STYLES = {"failed": "sc-missed", "passed": "sc-certified"}
 
 
@@ -69,15 +70,19 @@ def _lead(result: Evaluation) -> str:
     for name in (name for name in LEADING_METRICS if name in result.metrics.index):
         value, lower, upper = result.metrics.loc[name, ["value", "lower", "upper"]]
         label = {"error": "error rate", "actual_over_expected": "actual over expected"}.get(name) or METRIC_NAMES[name]
-        interval = f" ({format_number(lower, 3)} to {format_number(upper, 3)})" if lower <= upper else ""
-        said.append(f"its {label} is {format_number(value, 3)}{interval}")
-    return f"On these {count(result.rows, 'row')}, {listed(said)}." if said else ""
+        write = format_rate if name == "error" else partial(format_number, digits=3)
+        interval = f" ({write(lower)} to {write(upper)})" if lower <= upper else ""
+        said.append(f"its {label} is {write(value)}{interval}")
+    return f"On {count(result.rows, BASES[result.basis])}, {listed(said)}." if said else ""
 
 
-def view_evaluation(result: Evaluation, max_leaves: int = PAGE_LEAVES) -> EvaluationView:
+def view_evaluation(result: Evaluation, terms: dict[str, str], max_leaves: int = PAGE_LEAVES) -> EvaluationView:
     """An evaluation's words, tables and pictures."""
     title, said = verdict(result)
-    notes = [*result.notes, *remedies(result, max_leaves)]
+    said += [str(note) for note in result.remarks if note.kind in CAUTIONS]
+    notes = [str(note) for note in result.remarks if note.kind not in CAUTIONS] + remedies(result, max_leaves)
+    # An evaluation may observe another quantity than the leaf table does, so only the names of sizes carry over.
+    terms = {name: term for name, term in terms.items() if name in ("Rows", "Events", "Median")}
     # The notes on drift and periods give remedies, so they leave their tables' captions for the closing notes.
     bare = result
     if result.drift is not None:
@@ -98,7 +103,7 @@ def view_evaluation(result: Evaluation, max_leaves: int = PAGE_LEAVES) -> Evalua
         style=STYLES.get(result.verdict, ""),
         findings=shown_findings(result),
         explanation=" ".join(said),
-        tables=grids(bare, max_leaves),
+        tables=[grid.in_terms(terms) for grid in grids(bare, max_leaves)],
         pictures=pictures,
         notes=notes,
         is_own=result.basis == "held-out",
@@ -107,10 +112,10 @@ def view_evaluation(result: Evaluation, max_leaves: int = PAGE_LEAVES) -> Evalua
 
 def evaluation_page(result: Evaluation, cover: Cover, terms: dict[str, str]) -> str:
     """The whole page. Nothing on it moves, so it has no script."""
-    view = view_evaluation(result)
-    return render("evaluation.html", judged=view, cover=cover, terms=terms, technical=view.notes, script="")
+    view = view_evaluation(result, terms)
+    return render("evaluation.html", judged=view, cover=cover, technical=view.notes, script="")
 
 
 def evaluation_html(result: Evaluation) -> str:
     """An evaluation in a notebook."""
-    return render("notebook.html", judged=view_evaluation(result, NOTEBOOK_LEAVES))
+    return render("notebook.html", judged=view_evaluation(result, {}, NOTEBOOK_LEAVES))

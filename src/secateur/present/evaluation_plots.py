@@ -102,7 +102,7 @@ def plot_calibration(result: Evaluation, ax: Axes | None = None) -> Axes:
         commonest = result.totals.nlargest(len(LINE_COLOURS), "expected")["class"]
         series = {label: table[table["class"] == label] for label in commonest}
     handles = [
-        ax.scatter(bands["expected"], bands["observed"], 12 + 120 * bands["share"], colour, marker, alpha=0.85)
+        ax.scatter(bands["expected"], bands["observed"], 12 + 120 * bands["share"], colour, marker=marker)
         for bands, colour, marker in zip(series.values(), LINE_COLOURS, "os^Dv<>", strict=False)
     ]
     figures = table[["expected", "observed"]].to_numpy()

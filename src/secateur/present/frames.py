@@ -39,7 +39,7 @@ class LeafTable(pd.DataFrame):  # type: ignore[misc]
     def _repr_html_(self) -> str | None:
         table = pd.DataFrame(self)
         blank = (table.isna() | table.isin([""])).all()
-        unheld = table.isin([0]).all() & [str(name).startswith("heldout_") for name in table.columns]
+        unheld = table.isin([0]).all() & np.array([str(name).startswith("heldout_") for name in table.columns], bool)
         shown = table.loc[:, ~(blank | unheld).to_numpy()] if len(table) else table
         with pd.option_context("display.max_colwidth", None, "display.max_columns", None):
             html: str | None = shown._repr_html_()

@@ -11,6 +11,7 @@ from secateur.fitted import Fit
 from secateur.formatting import count, plain, quote
 from secateur.notes import Note
 from secateur.present.claims import splits_sentence
+from secateur.present.record import baseline
 from secateur.present.summary import headline
 
 # The notes that change what the figures mean, without their remedies.
@@ -64,6 +65,12 @@ def faults(fit: Fit) -> list[str]:
         said.append("The tree could not be shown to meet the targets that were set for it.")
     if tree.n_nodes == 1 and tree.rules is not None:
         said.append("The tree has no split, so it gives every row the same prediction.")
+    elif fit.selection is not None and fit.step is not None and tree.cut is None:
+        losses = fit.selection.heldout_loss
+        if fit.step < len(losses) - 1 and losses[fit.step] >= losses[-1]:
+            said.append(
+                f"On rows that did not grow it, the tree did no better than {baseline(tree, 'no split at all')}."
+            )
     return said
 
 

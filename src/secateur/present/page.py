@@ -100,7 +100,7 @@ def report(
         return Report(evaluation_page(model, cover, _terms(model.tree, words)), "")
     fit = Fit.of(model)
     terms = _terms(fit.tree, words)
-    fixed = _about_own_tree(fit, _evaluation_of(fit, evaluation)) | {"cover": cover, "terms": terms}
+    fixed = _about_own_tree(fit, _evaluation_of(fit, evaluation), terms) | {"cover": cover}
     for detail in DETAIL:
         html = render("page.html", **fixed, **_along_the_path(fit, detail, terms))
         if len(html.encode()) <= MAX_BYTES:
@@ -125,13 +125,13 @@ def _evaluation_of(fit: Fit, given: Evaluation | None) -> Evaluation | None:
     return given
 
 
-def _about_own_tree(fit: Fit, evaluation: Evaluation | None) -> dict[str, Any]:
+def _about_own_tree(fit: Fit, evaluation: Evaluation | None, terms: dict[str, str]) -> dict[str, Any]:
     """The parts of the page that the slider leaves alone."""
     tree = fit.tree
     script = render("page.js")
     technical = [how_chosen(fit), *remarks(fit, with_tree=True, with_record=False), splits_key(tree)]
     technical += [] if tree.rules is None else absent_intervals(tree)
-    judged = None if evaluation is None else view_evaluation(evaluation)
+    judged = None if evaluation is None else view_evaluation(evaluation, terms)
     technical += [] if judged is None else judged.notes
     return {
         "fit": fit,

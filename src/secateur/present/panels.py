@@ -57,7 +57,7 @@ def _shares(tree: Tree, leaves: list[int]) -> dict[int, Panel]:
 def _curves(tree: Tree, leaves: list[int]) -> dict[int, Panel]:
     tables = tree.require_lifetables()
     last = float(tables.time.max()) or 1.0
-    across = [(time / last, format_round(time)) for time in round_times(last, 3)]
+    across = [(time / last, format_round(time)) for time in round_times(last)[[0, -1]]]
     panels = {}
     for leaf in leaves:
         times, survival = step_line(tables, leaf)
