@@ -138,7 +138,7 @@ def test_leaves_charts_overlap_no_label(task, direction):
 
 def test_box_plots_are_of_the_rows_given():
     tree = sized("regression", 4).tree
-    boxes = [bar for bar in tree_scene(tree, direction="right", distributions=True, data=table()).bars][12:16]
+    boxes = tree_scene(tree, direction="right", distributions=True, data=table()).bars[12:16]
     quartiles = table().price.groupby(tree.apply(table())).quantile([0.25, 0.75]).unstack().to_numpy()
     scale = np.array([box[2] for box in boxes]) / np.diff(quartiles)[:, 0]
     assert scale == pytest.approx(scale[0])

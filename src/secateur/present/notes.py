@@ -86,9 +86,9 @@ WORDS: dict[str, Callable[..., str]] = {
     # A model file of version 1 holds sentences, and says what the methods paragraph takes from each.
     "text": lambda text, methods="": text,
     **READING_WORDS,
-    **RECORD_WORDS,
     **EVALUATION_WORDS,
     **MONITORING_WORDS,
+    **RECORD_WORDS,
     # Rows and columns
     "rows_left_out": _rows_left_out,
     "identifier": lambda column: (
