@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from functools import cache
 
 import pytest
 
@@ -9,6 +10,7 @@ import secateur as sc
 from tests.present.models import FEATURES, HOSTILE, TASKS, fitted, hostile, long_path, sized, table, typed
 
 pytestmark = pytest.mark.slow
+report_of = cache(sc.report)
 
 
 @pytest.fixture
@@ -16,7 +18,7 @@ def opened(browser, tmp_path):
     @contextlib.contextmanager
     def open_report(model, **options):
         path, problems, requests = tmp_path / "report.html", [], []
-        sc.report(model).save(path)
+        report_of(model).save(path)
         page = browser.new_page(**options)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda problem: problems.append(str(problem)))

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import secateur as sc
-from tests.present.models import FEATURES, HOSTILE, TASKS, fitted, hostile, sized, table
+from tests.present.models import FEATURES, HOSTILE, TASKS, hostile, sized, table
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +38,15 @@ def reported(name):
         data = data.rename(columns=lambda x: x if x == "class" else f"{x}_as_recorded_by_the_scheduler_at_submission")
     fit = sc.fit(data, task, n_jobs=1)
     return data, fit, sc.report(fit)
+
+
+@cache
+def failing():
+    """An evaluation with findings, its own page, and its model's report."""
+    fit = sc.fit(table()[:2000], TASKS["two"], FEATURES, n_jobs=1)
+    new = table()[2000:]
+    result = sc.evaluate(fit, new.assign(lapsed=new.lapsed.mask(new.smoker, "yes")))
+    return result, sc.report(result), sc.report(fit, evaluation=result)
 
 
 def number(text):
@@ -143,9 +152,8 @@ def test_many_levels_and_long_rules_open_to_the_whole(reader):
 
 
 def test_the_top_is_in_plain_words_and_only_the_closing_notes_name_options(reader):
-    fit = sc.fit(table()[:2000], TASKS["two"], FEATURES, n_jobs=1)
-    result = sc.evaluate(fit, table()[2000:].assign(lapsed="yes"))
-    for page in (reported("gbsg")[2], reported("hpc")[2], sc.report(result), sc.report(fit, evaluation=result)):
+    result, alone, with_model = failing()
+    for page in (reported("gbsg")[2], reported("hpc")[2], alone, with_model):
         reader.open(page)
         top, (everything,) = reader.texts("#summary")[0], reader.texts("main")
         assert re.match(r"A \w+ tree for ", top)
@@ -187,6 +195,6 @@ def test_bars_keep_their_colours_in_high_contrast(browser):
 
 
 def test_an_evaluations_page_fits_a_phone(reader):
-    reader.open(sc.report(fitted("two").evaluation), 360)
-    assert len(reader.boxes(".sc-charts svg")) == 5
+    reader.open(failing()[1], 360)
+    assert len(reader.boxes(".sc-charts svg")) == 6
     assert max(box["right"] for box in reader.boxes("td, svg")) <= 360

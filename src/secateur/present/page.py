@@ -100,9 +100,9 @@ def report(
         return Report(evaluation_page(model, cover, _terms(model.tree, words)), "")
     fit = Fit.of(model)
     terms = _terms(fit.tree, words)
-    fixed = _about_own_tree(fit, _evaluation_of(fit, evaluation), terms) | {"cover": cover}
+    fixed = _about_own_tree(fit, _evaluation_of(fit, evaluation), terms)
     for detail in DETAIL:
-        html = render("page.html", **fixed, **_along_the_path(fit, detail, terms))
+        html = render("page.html", cover=cover, **fixed, **_along_the_path(fit, detail, terms))
         if len(html.encode()) <= MAX_BYTES:
             break
     return Report(html, fixed["methods"])

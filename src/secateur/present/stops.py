@@ -51,7 +51,8 @@ class Stops:
         if step is None:
             self.steps.insert(self.home, None)
             sizes.insert(self.home, fit.tree.n_leaves)
-            self.tabled.insert(sum(path.n_leaves[each] < fit.tree.n_leaves for each in self.tabled), None)
+            smaller = [each for each in self.tabled if path.n_leaves[each] < fit.tree.n_leaves]
+            self.tabled.insert(len(smaller), None)
         self.sizes = sizes
         drawing = maximal.pruned(splits).with_cut(fit.tree.cut)
         self.diagram = Diagram(replace(drawing, provenance=fit.tree.provenance), unit)
