@@ -58,6 +58,7 @@ class EvaluationView:
     style: str
     findings: list[str]
     explanation: str
+    metrics: list[PageTable]  # their one table, if there are any
     tables: list[PageTable]
     pictures: list[tuple[str, str, bool]]  # SVG, caption, and whether it takes a whole row
     notes: list[str]
@@ -91,6 +92,8 @@ def view_evaluation(result: Evaluation, terms: dict[str, str], max_leaves: int =
     if result.record is not None:
         notes += map(str, result.record.notes)
         bare = replace(bare, record=replace(result.record, notes=()))
+    tables = [grid.in_terms(terms) for grid in grids(bare, max_leaves)]
+    leading = int(not result.metrics.empty)
     pictures = [
         (chart(partial(picture.draw, result), picture.inches), picture.caption, picture.inches != NARROW)
         for picture in PICTURES.values()
@@ -103,7 +106,8 @@ def view_evaluation(result: Evaluation, terms: dict[str, str], max_leaves: int =
         style=STYLES.get(result.verdict, ""),
         findings=shown_findings(result),
         explanation=" ".join(said),
-        tables=[grid.in_terms(terms) for grid in grids(bare, max_leaves)],
+        metrics=tables[:leading],
+        tables=tables[leading:],
         pictures=pictures,
         notes=notes,
         is_own=result.basis == "held-out",
