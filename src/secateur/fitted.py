@@ -24,6 +24,13 @@ from secateur.tree.labels import find_node, node_in_words
 BY_LOSS = ("min", "near", "1se", "hoeffding")
 
 
+def unwrapped(model: Any) -> Any:
+    """The fit inside one of our estimators, and any other model as it is."""
+    if not hasattr(model, "require_fit"):
+        return model
+    return model.require_fit()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """What `fit` returns and a model file holds. Printing it gives the tree, the pruning table and the guarantee.
@@ -44,7 +51,7 @@ class Fit:
     @staticmethod
     def of(model: "Fit | PruningPath | Tree") -> "Fit":
         """A fit, a path, a tree or one of our fitted estimators as a fit. A path's tree is its first."""
-        model = getattr(model, "fit_", model)
+        model = unwrapped(model)
         if isinstance(model, Fit):
             return model
         if isinstance(model, Tree):
