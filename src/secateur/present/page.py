@@ -29,7 +29,7 @@ from secateur.present.opening import Cover, achievements, cautions, faults
 from secateur.present.record import record
 from secateur.present.stops import Stops
 from secateur.present.summary import how_chosen, remarks
-from secateur.present.tables import absent_intervals, check_grid, importance_grid, leaf_grid, path_grid
+from secateur.present.tables import PageTable, absent_intervals, check_grid, importance_grid, leaf_grid, path_grid
 from secateur.scoring.grades import Grades
 
 
@@ -140,13 +140,20 @@ def _about_own_tree(fit: Fit, evaluation: Evaluation | None, terms: dict[str, st
         "faults": faults(fit),
         "cautions": cautions(fit),
         "picture": tree_chart(tree),
-        "grades": None if tree.grading is None else grades_grid(Grades(fit)),
+        "grades": None if tree.grading is None else _grades(fit, terms),
         "record": record(tree),
         "methods": methods(fit),
         "technical": list(filter(None, technical)),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
+
+
+def _grades(fit: Fit, terms: dict[str, str]) -> PageTable:
+    """The table by grade, with its columns named in words."""
+    grid = grades_grid(Grades(fit))
+    names = {name: name.replace("heldout_", "held-out ").capitalize() for name in grid.header}
+    return grid.in_terms(names).in_terms(terms)
 
 
 def _along_the_path(fit: Fit, detail: Detail, terms: dict[str, str]) -> dict[str, Any]:
