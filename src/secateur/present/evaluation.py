@@ -137,7 +137,7 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
             "A back-test needs new rows."
         )
     if any(note.kind == "withheld_leaves" and note.facts["rows"] for note in result.remarks):
-        said.append("Some leaves’ rows are withheld, so the figures are for the other leaves, not for the whole tree.")
+        said.append("Some leaves’ rows are withheld from the tables. Any metrics cover all rows, to two digits.")
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
         said.append(f"A sound tree has any finding{aside} at most 5% of the time.")
