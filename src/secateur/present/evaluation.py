@@ -14,6 +14,7 @@ from secateur.formatting import (
     count_leaves,
     format_confidence,
     format_number,
+    format_rate,
     format_share,
     name_class,
     plain,
@@ -24,9 +25,8 @@ from secateur.notes import Note
 from secateur.present.leaf_rules import leaf_rules
 from secateur.present.monitoring import monitoring_facts, monitoring_tables
 from secateur.present.summary import records
-from secateur.present.tables import NO_FIGURE, RULE_LETTERS, PageTable, table_of
+from secateur.present.tables import NO_FIGURE, PageTable, table_of
 from secateur.present.view import view_of
-from secateur.present.wording import shorten
 
 WIDTH = 100
 MOST_FINDINGS = 10  # that are printed; the leaf table marks them all
@@ -72,7 +72,7 @@ def _writer(result: Evaluation) -> Callable[[float], str]:
         if not np.isfinite(value):
             return NO_FIGURE
         if "class" in result.totals:
-            return format_share(value, 2 if 0 < value < 0.01 else 1)
+            return format_share(value, 2) if 0.001 <= value < 0.01 else format_rate(value)
         return format_number(value, 3) if result.quantity else view.figures(np.array([value]))[0]
 
     return write
@@ -134,7 +134,7 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
     if result.basis == "held-out":
         said.append(
             "These rows chose the tree, so the figures flatter it a little, and the intervals are widened for that. "
-            f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
+            "A back-test needs new rows."
         )
     if any(note.kind == "withheld_leaves" and note.facts["rows"] for note in result.remarks):
         said.append("Some leaves’ rows are withheld from the tables. Any metrics cover all rows, to two digits.")
@@ -190,15 +190,15 @@ def _listed_leaves(result: Evaluation, most: int | None) -> tuple[pd.DataFrame, 
     if most is None or len(leaves) <= most:
         return leaves, ""
     first = leaves.assign(found=leaves.get("finding", "") != "").sort_values(["found", "rows"], ascending=False)
-    remark = f" Of {count(len(leaves), 'line')}, those with findings and the largest are shown; "
-    return leaves.loc[first.index[:most].sort_values()], f"{remark}{either('result.leaves', '--full')} has them all."
+    remark = f" Of {count(len(leaves), 'line')}, those with findings and the largest are shown."
+    return leaves.loc[first.index[:most].sort_values()], remark
 
 
 def _leaf_grid(result: Evaluation, most: int | None) -> PageTable:
     leaves, remark = _listed_leaves(result, most)
     totals = result.totals.rename(columns={"mass": "exposure"}).assign(node="All", rule="")
     table = pd.concat([leaves, totals], ignore_index=True) if result.has_outcomes else leaves
-    columns = {"Node": [*map(str, table["node"])], "Rule": [shorten(plain(x), RULE_LETTERS) for x in table["rule"]]}
+    columns = {"Node": [*map(str, table["node"])], "Rule": [*map(plain, table["rule"])]}
     if len(result.totals) > 1:
         columns["Class"] = [*map(plain, table["class"])]
     words = len(columns)
@@ -264,6 +264,16 @@ def grids(result: Evaluation, max_leaves: int | None) -> list[PageTable]:
     return tables + monitoring_tables(result.drift, result.record)
 
 
+def remedies(result: Evaluation, max_leaves: int | None) -> list[str]:
+    """How to get what is not shown. These name arguments or flags, so they come last."""
+    said = []
+    if result.basis == "held-out":
+        said.append(f"For a back-test, give new rows to {either('sc.evaluate', 'secateur evaluate')}.")
+    if max_leaves is not None and len(result.figures) > max_leaves:
+        said.append(f"For every leaf, use {either('result.leaves', '--full')}.")
+    return said
+
+
 def wrapped(text: str, first: str = "") -> str:
     return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False)
 
@@ -286,7 +296,8 @@ def evaluation_text(result: Evaluation, max_leaves: int | None) -> str:
     found = result.findings if max_leaves is None else shown_findings(result)
     top = [f"{headline}.", *(wrapped(finding, "- ") for finding in found), wrapped(" ".join(said))]
     tables = map(grid_text, grids(result, max_leaves))
-    blocks = [wrapped(heading(result)), "\n".join(filter(None, top)), *tables, "\n".join(map(wrapped, result.notes))]
+    notes = [*result.notes, *remedies(result, max_leaves)]
+    blocks = [wrapped(heading(result)), "\n".join(filter(None, top)), *tables, "\n".join(map(wrapped, notes))]
     return "\n\n".join(filter(None, blocks))
 
 

@@ -26,6 +26,13 @@ from secateur.tasks.rates import require_events
 
 MAX_KNOTS = 1000
 INSTANT = 1e-6  # the least share of the whole hazard that a time of zero is exposed to, since a rate needs some
+CLINICAL_TERMS = (
+    ("Rows", "Patients"),
+    ("Held-out rows", "Held-out patients"),
+    ("Median", "Median survival"),
+    ("Fitted", "Hazard ratio to all"),
+    ("Observed", "Observed hazard ratio"),
+)
 EVENT_WORDS = {"yes": 1, "no": 0, "dead": 1, "died": 1, "alive": 0, "event": 1, "censored": 0}
 
 
@@ -92,6 +99,7 @@ class SurvivalOutcome(PoissonOutcome):
             quantity="relative hazard",
             prefix="hazard x ",
             relative=True,
+            terms=CLINICAL_TERMS,
             methods=(*[rescaled] * (self.knots is not None), *filter(None, [coding]), *wording.methods),
         )
 
