@@ -193,7 +193,7 @@ def evaluate_parts(
     nodes = _root_and_leaves(tree)
     own, weighted = parts.summarise(partial(_tally, outcome, nodes[1:].astype(np.int32)), partial(_merge, outcome))
     by_node = outcome.roll_up(tree.parent, own.copy())
-    seen = seen or (not tree.provenance.digests and are_training_sums(tree, by_node))
+    seen = seen or (tree.known_by_sums_alone and are_training_sums(tree, by_node))
     sums = by_node[nodes]
     if not sums[0, ROWS]:
         raise InputError(f"No row has a value of {outcome.task.columns[0]!r} and a weight. Check the columns.")

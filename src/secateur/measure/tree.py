@@ -102,6 +102,11 @@ class Tree(Frozen):
         return " ".join(str(note) for note in (self.note, self.cut_note) if note)
 
     @property
+    def known_by_sums_alone(self) -> bool:
+        """Whether the training rows may have no fingerprint, as when the tree was imported. Later rows have theirs."""
+        return self.baseline is None or not self.provenance.digests
+
+    @property
     def cut(self) -> Cut | None:
         """The cut on the leaves' probabilities that was chosen for this very tree. Its subtrees do not have it."""
         return None if self.outcome is None else self.outcome.cut

@@ -122,7 +122,7 @@ def validation_sample(
     distinct = sample.once()
     offered = LocalParts([SimpleNamespace(whole=sample, held=distinct)])
     refuse_leakage(used, sample.design, offered, sample.named_groups, sample.ids)
-    if not used.digests and reproduces_sums(tree, sample):
+    if tree.known_by_sums_alone and reproduces_sums(tree, sample):
         raise InputError(
             "These rows give the tree's own training counts at every node, so they are the rows that grew it and "
             "cannot validate it. Use new rows."
