@@ -235,3 +235,11 @@ def test_an_imported_tree_knows_its_training_rows_after_it_has_seen_others():
         with pytest.raises(sc.InputError, match="rows that grew it"):
             sc.certify(model, training)
     assert sc.evaluate(chosen, training).basis == "seen"
+
+
+def test_figures_are_of_the_class_that_the_cut_was_chosen_for():
+    fit, _, new = fitted("credit", STATUS, select=sc.Holdout(max_false_negative=0.2, positive="bad"))
+    found = fit.tree.predict(new)[new["Status"] == "bad"] == "bad"
+    assert sc.evaluate(fit, new).metrics.loc["sensitivity", "value"] == pytest.approx(found.mean())
+    assert set(fit.tree.leaves()["class"]) == {"bad"}
+    assert "probability of bad" in str(sc.grades(fit, 2))

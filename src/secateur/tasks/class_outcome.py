@@ -72,6 +72,8 @@ class ClassOutcome(Outcome, Frozen):
     def positive(self) -> int | None:
         if self.task.positive is not None:
             return self.place_of(self.task.positive, "The options")
+        if self.cut is not None:
+            return self.cut.positive
         return 1 if len(self.classes) == 2 else None
 
     @property
