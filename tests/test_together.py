@@ -243,3 +243,7 @@ def test_figures_are_of_the_class_that_the_cut_was_chosen_for():
     assert sc.evaluate(fit, new).metrics.loc["sensitivity", "value"] == pytest.approx(found.mean())
     assert set(fit.tree.leaves()["class"]) == {"bad"}
     assert "probability of bad" in str(sc.grades(fit, 2))
+
+
+def test_rules_hold_no_private_setting():
+    assert sc.to_rules(made("cut")[0])["task"] == {"kind": "classification", "target": "Status", "positive": "bad"}

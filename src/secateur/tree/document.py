@@ -216,7 +216,9 @@ def write_task(task: Task) -> Node:
     """A task's kind, and those of its settings that are not the default."""
     defaults = _defaults(type(task))
     saved = json.loads(json.dumps(task.to_saved(), default=float))
-    return {"kind": task.kind.lower()} | {name: x for name, x in saved.items() if x != defaults.get(name, MISSING)}
+    # A private setting serves one fit, and is nothing that a person could write.
+    public = {name: x for name, x in saved.items() if not name.startswith("_")}
+    return {"kind": task.kind.lower()} | {name: x for name, x in public.items() if x != defaults.get(name, MISSING)}
 
 
 def _read_task(written: Any) -> Task:
