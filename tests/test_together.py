@@ -247,3 +247,12 @@ def test_figures_are_of_the_class_that_the_cut_was_chosen_for():
 
 def test_rules_hold_no_private_setting():
     assert sc.to_rules(made("cut")[0])["task"] == {"kind": "classification", "target": "Status", "positive": "bad"}
+
+
+def test_rows_that_only_certified_a_tree_are_not_said_to_have_chosen_it():
+    fit, _, new = made("first class")
+    certified = sc.certified_fit(fit, new)
+    assert "chose the tree" not in str(certified.evaluation)
+    errors = [result.metrics.loc["error"] for result in (certified.evaluation, sc.evaluate(fit, new))]
+    assert list(errors[0]) == pytest.approx(list(errors[1]))
+    assert "chose the tree" in str(certified.prune(max_leaves=3).evaluation)

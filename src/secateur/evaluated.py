@@ -49,6 +49,7 @@ class Evaluation:
     quantity: str = ""
     drift: Drift | None = None
     record: Periods | None = None
+    fixed_beforehand: bool = False  # held-out rows only certified the tree, and had no part in choosing it
 
     @property
     def has_outcomes(self) -> bool:

@@ -258,14 +258,15 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
     counted = tree.provenance.design.weight_kind == "frequency" or np.array_equal(sums[:, ROWS], sums[:, WEIGHT])
     # These rows chose the tree, so the intervals are those that hold for every subtree, and any cut of it, at once.
     choices = len(fit.path) if outcome.cut is None else int(fit.path.n_leaves.sum()) + len(fit.path)
-    tail = (1 - confidence) / 2 / choices
+    fixed = fit.assessment is not None and fit.selection is not None and fit.selection.rule == "preselected"
+    tail = (1 - confidence) / 2 / (1 if fixed else choices)
     counts = trained_on(tree, nodes, sums)
     samples = Samples(nodes, training[nodes], counts, sums, None, counted and not is_grouped(tree), tail)
     withheld = int(tree.heldout.sums[0, ROWS] - sums[0, ROWS])
     notes = []
     if unknown := int(np.count_nonzero(sums[1:, ROWS] == 0)):
         notes.append(Note("withheld_leaves", leaves=unknown, rows=withheld, least=tree.min_rows))
-    result = _evaluation(tree, samples, "held-out", confidence, notes)
+    result = replace(_evaluation(tree, samples, "held-out", confidence, notes), fixed_beforehand=fixed)
     if withheld > MOST_WITHHELD_FOR_METRICS * tree.heldout.sums[0, ROWS]:
         tables = {"calibration": result.calibration}
         return replace(result, metrics=metric_table({}), tables=tables, remarks=(*notes, Note("sums_only")))

@@ -131,7 +131,12 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
             "These figures are not from new rows: the tree has seen some or all of them. They flatter it, so they "
             "have no intervals, and the back-test cannot pass it."
         )
-    if result.basis == "held-out":
+    if result.fixed_beforehand:
+        said.append(
+            "The tree was chosen before these rows were seen. A back-test needs the rows themselves: "
+            f"use {either('sc.evaluate', 'secateur evaluate')} with the model as it was before they certified it."
+        )
+    elif result.basis == "held-out":
         said.append(
             "These rows chose the tree, so the figures flatter it a little, and the intervals are widened for that. "
             f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
