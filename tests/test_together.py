@@ -256,3 +256,11 @@ def test_rows_that_only_certified_a_tree_are_not_said_to_have_chosen_it():
     errors = [result.metrics.loc["error"] for result in (certified.evaluation, sc.evaluate(fit, new))]
     assert list(errors[0]) == pytest.approx(list(errors[1]))
     assert "chose the tree" in str(certified.prune(max_leaves=3).evaluation)
+
+
+def test_the_opening_says_how_well_a_cut_does_and_where_an_edited_tree_has_figures():
+    fit = made("cut")[0]
+    assert f"sensitivity to 'bad' is {fit.certificate.sensitivity:.1%}" in fit.to_dict()["headline"]
+    edited = made("collapsed")[0]
+    assert "error" in edited.evaluation.metrics.index
+    assert "fit.evaluation" in edited.to_dict()["headline"]

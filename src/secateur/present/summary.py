@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from secateur.errors import option
+from secateur.errors import either, option
 from secateur.fitted import Fit
 from secateur.formatting import count, count_leaves, format_number, format_share, plain
 from secateur.kernels.sums import ROWS
@@ -115,9 +115,16 @@ def headline(fit: Fit) -> str:
     opening = f"{outcome.wording.tree}, with {count_leaves(tree.n_leaves)}, from {count(sums[0, ROWS], 'row')}."
     if fit.assessment is not None and fit.assessment.shortage is not None:
         opening = f"{fit.assessment.shortage} {opening}"
-    if tree.cut is not None:  # the path's held-out losses are those without a cut
-        return opening
     chosen, step = fit.selection, fit.step
+    if tree.cut is not None:  # the path's held-out losses are those without a cut
+        found = fit.assessment
+        if found is None or found.sensitivity is None or found.specificity is None:
+            return opening
+        rates = f"is {format_share(found.sensitivity)} and its specificity is {format_share(found.specificity)}"
+        return f"{opening} On held-out rows its sensitivity to {found.positive!r} {rates}."
+    if step is None and fit.evaluation is not None:
+        where = either("fit.evaluation", "secateur evaluate, given the model alone,")
+        return f"{opening} It is off the pruning path; {where} has what is known of it on held-out rows."
     if chosen is None or step is None or not math.isfinite(chosen.heldout_loss[step]):
         return f"{opening} It has no figure from held-out rows."
     where = "In cross-validation" if chosen.method == "cv" else f"On {count(chosen.heldout_rows, 'held-out row')}"
