@@ -264,3 +264,23 @@ def test_the_opening_says_how_well_a_cut_does_and_where_an_edited_tree_has_figur
     edited = made("collapsed")[0]
     assert "error" in edited.evaluation.metrics.index
     assert "fit.evaluation" in edited.to_dict()["headline"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"start": POLICY}, {"select": sc.Holdout(max_false_negative=0.3)}, {"groups": "branch", "weights": "weight"}],
+    ids=["start", "cut", "groups and weights"],
+)
+def test_the_bootstrap_repeats_the_fit_that_was_asked_for(options):
+    training = table("credit")[0][:1000]
+    options = {"features": ["Records", "Seniority", "Job"], "n_jobs": 1, **options}
+    result = sc.bootstrap(training, BAD, 3, **options)
+    readable(result)
+    assert str(result.fit) == str(sc.fit(training, BAD, **options))
+    assert result.metrics.loc["auc", "corrected"] > 0.6
+
+
+def test_the_bootstrap_refuses_splits_that_its_rows_chose():
+    fit, training, _ = made("first class")
+    with pytest.raises(sc.InputError, match="no resample can correct"):
+        sc.bootstrap(training, BAD, 3, start=sc.to_rules(fit))

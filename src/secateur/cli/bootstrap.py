@@ -42,6 +42,7 @@ def bootstrap(
     exclude: Values = None,
     categorical: Values = None,
     order: Repeated = (),
+    start: str | None = None,
     json: Flag = False,
     predictions: str | None = None,
     jobs: Annotated[int, Parameter(alias="--n-jobs")] = -1,
@@ -69,6 +70,8 @@ def bootstrap(
         The column to predict.
     repeats
         The number of resamples.
+    start
+        A YAML or JSON file of rules, from which every resample starts.
     json
         Print JSON instead of text.
     predictions
@@ -79,7 +82,7 @@ def bootstrap(
     if predictions is not None:
         from secateur.files.output import check_table_output
 
-        check_table_output(predictions, [data, choosing.holdout])
+        check_table_output(predictions, [data, choosing.holdout, start])
     predictors = Predictors(features or (), exclude or (), categorical or ())
     request = (
         data,
@@ -100,7 +103,7 @@ def bootstrap(
 
         from secateur.resampling.bootstrap import bootstrap as resample_fit
 
-        result = resample_fit(frame, chosen, repeats, progress=progress, **options)
+        result = resample_fit(frame, chosen, repeats, start=start, progress=progress, **options)
     if predictions is not None:
         from secateur.files.output import write_table
 

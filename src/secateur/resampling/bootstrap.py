@@ -25,8 +25,10 @@ from secateur.resampling.result import Bootstrap
 from secateur.resampling.spread import Spread
 from secateur.selection.in_memory import TableRows
 from secateur.selection.new_rows import as_held_out
+from secateur.selection.start import Start
 from secateur.tasks.base import Response, Task
 from secateur.tasks.sample import Sample
+from secateur.tree.document import GivenRules, RuleSet
 
 MOST_REPEATS = 100_000
 FEWEST_ALIKE = 3
@@ -58,6 +60,7 @@ def bootstrap(
     weight_kind: str | None = None,
     weight_cap: float | None = None,
     row_id: str | None = None,
+    start: GivenRules | None = None,
     progress: Progress | None = None,
 ) -> Bootstrap:
     """Repeat a whole fit, with its choice of subtree, on `repeats` resamples of the rows.
@@ -71,15 +74,21 @@ def bootstrap(
     growth = check_settings(task, growth, seed)
     task = task_for(select, task)
     progress = progress or no_progress
+    rules = None if start is None else RuleSet.read(start)
     design = Design.asked(weights, weight_kind, weight_cap, groups, row_id)
     sample, notes, folds = read_rows(Table(data), task, design, select, features, categorical, exclude)
 
     def refit(rows: TableRows, seed: int) -> Fit:
-        return fit_rows(rows, task, growth, select, seed, no_progress)
+        return fit_rows(rows, task, growth, select, seed, no_progress, rules)
 
     progress("Resampling", 0)
     with start_workers(n_jobs, len(sample) * len(sample.schema)) as workers:
         rows = TableRows(sample, sample.design, sample.responses, notes, folds, workers, no_progress)
+        if rules is not None and Start.on(rules, rows).seen:
+            raise InputError(
+                "The given splits come from a model that had seen these rows, so no resample can correct for their "
+                f"choice. Leave out {option('start')}, or evaluate the tree on new rows."
+            )
         fit = refit(rows, seed)
         order = canonical_order(sample)
         sample = sample.take(order)
