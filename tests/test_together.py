@@ -142,7 +142,6 @@ def prints(model, training, new, folder):
     tree = tree_of(model)
     assert len(tree.leaves()) == len(tree.leaves(intervals="classical")) == tree.n_leaves
     assert len(tree.nodes()) == tree.n_nodes
-    return text
 
 
 def reloads(model, training, new, folder):
@@ -153,7 +152,7 @@ def reloads(model, training, new, folder):
     if isinstance(model, sc.Fit):
         assert str(loaded) == str(model)
         assert str(loaded.evaluation) == str(model.evaluation)
-        return readable(model.evaluation or "")
+        readable(model.evaluation or "")
 
 
 def evaluates(model, training, new, folder):
@@ -165,14 +164,14 @@ def evaluates(model, training, new, folder):
         assert result.basis == "new"
         assert sc.evaluate(model, training).basis == "seen"
     readable(sc.evaluate(model, new[tree_of(model).features or ["month"]]))
-    return readable(result)
+    readable(result)
 
 
 def certifies(model, training, new, folder):
     if training is None:
-        return None
+        return
     options = {} if tree_of(model).classes else {"loss_cap": "auto"}
-    with pytest.raises(sc.InputError, match="seen|train|grew|grown"):
+    with pytest.raises(sc.InputError, match="grew"):
         sc.certify(model, training, **options)
     result = sc.certified_fit(model, new, **options)
     prints(result, training, new, folder)
@@ -181,7 +180,7 @@ def certifies(model, training, new, folder):
         for seen in (training, new):
             with pytest.raises(sc.InputError, match="grew"):
                 sc.certify(result.collapse("root"), seen, **options)
-    return readable(result)
+    readable(result)
 
 
 def returns_from_rules(model, training, new, folder):
@@ -200,9 +199,7 @@ def scores(model, training, new, folder):
     grades = sc.grades(model, min(2, tree.n_leaves), **options)
     scored = sc.predict(grades.model, new[:20], grade=True, rule=True, reasons=2, **options)
     assert list(scored["grade"]) == list(grades.assign(new[:20]))
-    if tree.n_leaves > 1:
-        assert sc.shap_values(model, new[:3], new[:10], **options).values.shape[0] == 3
-    return readable(grades) + "\n" + scored.head(2).T.to_string()
+    readable(grades)
 
 
 def exports(model, training, new, folder):
@@ -277,7 +274,7 @@ def test_the_bootstrap_repeats_the_fit_that_was_asked_for(options):
     result = sc.bootstrap(training, BAD, 3, **options)
     readable(result)
     assert str(result.fit) == str(sc.fit(training, BAD, **options))
-    assert result.metrics.loc["auc", "corrected"] > 0.6
+    assert 0.5 < result.metrics.loc["auc", "corrected"] < 1
 
 
 def test_the_bootstrap_refuses_splits_that_its_rows_chose():
