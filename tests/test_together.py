@@ -250,8 +250,7 @@ def test_rows_that_only_certified_a_tree_are_not_said_to_have_chosen_it():
     fit, _, new = made("first class")
     certified = sc.certified_fit(fit, new)
     assert "chose the tree" not in str(certified.evaluation)
-    errors = [result.metrics.loc["error"] for result in (certified.evaluation, sc.evaluate(fit, new))]
-    assert list(errors[0]) == pytest.approx(list(errors[1]))
+    assert certified.evaluation.metrics.loc["error", "value"] == pytest.approx(certified.certificate.validation_risk)
     assert "chose the tree" in str(certified.prune(max_leaves=3).evaluation)
 
 

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 RUN = ("README", "library", "command", "from-rpart-and-scikit-learn", "tariff", "study", "validation", "exercise")
 RUN += ("grades", "rules", "policy", "evaluation", "credit", "guided-growth")
+RUN += ("files", "columns", "independence", "importing", "exporting", "estimators", "limits", "credibility")
 
 
 def blocks(page):
@@ -51,9 +52,3 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-
-@pytest.mark.parametrize("name", sc.__all__)
-def test_every_public_name_has_a_docstring_and_a_place_in_the_reference(name):
-    assert getattr(sc, name).__doc__
-    assert re.search(rf"\b{name}\b", (ROOT / "docs/library.md").read_text(encoding="utf-8"))

@@ -133,14 +133,16 @@ def verdict(result: Evaluation) -> tuple[str, list[str]]:
         )
     if result.fixed_beforehand:
         said.append(
-            "The tree was chosen before these rows were seen. A back-test needs the rows themselves: "
-            f"use {either('sc.evaluate', 'secateur evaluate')} with the model as it was before they certified it."
+            "The tree was chosen before these rows were seen. The intervals are wide enough to hold for every subtree. "
+            f"For a back-test, use {either('sc.evaluate', 'secateur evaluate')} with the model as it was before."
         )
     elif result.basis == "held-out":
         said.append(
             "These rows chose the tree, so the figures flatter it a little, and the intervals are widened for that. "
             f"A back-test needs new rows: use {either('sc.evaluate', 'secateur evaluate')}."
         )
+    if any(note.kind == "withheld_leaves" and note.facts["rows"] for note in result.remarks):
+        said.append("Some leaves’ rows are withheld from the tables. Any metrics cover all rows, to two digits.")
     if result.problems:
         aside = ", the alarm aside," if result.record is not None and result.record.limit is not None else ""
         said.append(f"A sound tree has any finding{aside} at most 5% of the time.")
