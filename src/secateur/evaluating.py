@@ -192,7 +192,7 @@ def evaluate_parts(
     nodes = _root_and_leaves(tree)
     own, weighted = parts.summarise(partial(_tally, outcome, nodes[1:].astype(np.int32)), partial(_merge, outcome))
     by_node = outcome.roll_up(tree.parent, own.copy())
-    seen = seen or (not tree.provenance.digests and are_training_sums(tree, by_node))
+    seen = seen or (tree.known_by_sums_alone and are_training_sums(tree, by_node))
     sums = by_node[nodes]
     if not sums[0, ROWS]:
         raise InputError(f"No row has a value of {outcome.task.columns[0]!r} and a weight. Check the columns.")
@@ -256,7 +256,8 @@ def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None
     notes = []
     if unknown := int(np.count_nonzero(sums[1:, ROWS] == 0)):
         notes.append(Note("withheld_leaves", leaves=unknown, rows=withheld, least=tree.min_rows))
-    result = _evaluation(tree, samples, "held-out", confidence, notes)
+    fixed = fit.assessment is not None and fit.selection is not None and fit.selection.rule == "preselected"
+    result = replace(_evaluation(tree, samples, "held-out", confidence, notes), fixed_beforehand=fixed)
     if withheld > MOST_WITHHELD * tree.heldout.sums[0, ROWS]:
         result = replace(result, tables={"calibration": result.calibration})
     if withheld:
