@@ -33,6 +33,7 @@ class Evaluation:
         quantity: What is expected and observed, if not the task's own quantity.
         drift: The bins behind `stability`; None if the rows are the fit's own.
         record: `periods` with their limit, if a period was named.
+        fixed_beforehand: Whether the held-out rows only certified the tree, and had no part in choosing it.
     """
 
     tree: Tree

@@ -75,15 +75,18 @@ def test_a_damaged_file_is_refused(tmp_path, damage, message):
         sc.load(path)
 
 
-@pytest.mark.parametrize("name", ["binary", "costs", "regression", "poisson", "tweedie", "survival"])
-def test_every_kept_model_opens_and_predicts_as_it_did(name):
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(path.parent.name, path.stem) for path in sorted(KEPT.glob("v*/*.json")) if path.stem != "expected"],
+)
+def test_every_kept_model_opens_and_predicts_as_it_did(version, name):
     """These files stand for users' models. They are never rewritten; a new format version adds its own."""
-    fit, rows = sc.load(KEPT / "v1" / f"{name}.json"), pd.read_csv(KEPT / "v1" / "rows.csv")
-    expected = json.loads((KEPT / "v1" / "expected.json").read_text())[name]
+    fit, rows = sc.load(KEPT / version / f"{name}.json"), pd.read_csv(KEPT / version / "rows.csv")
+    expected = json.loads((KEPT / version / "expected.json").read_text())[name]
     predictions = expected["predictions"] if fit.tree.classes else pytest.approx(expected["predictions"], rel=1e-12)
     assert fit.tree.predict(rows).tolist() == predictions
     assert fit.path.n_leaves.tolist() == expected["leaves"]
-    assert fit.table.heldout_loss.tolist() == expected["heldout_loss"]
+    assert fit.table.heldout_loss.dropna().tolist() == expected["heldout_loss"]
     assert (fit.certificate and fit.certificate.risk_bound) == expected["risk_bound"]
 
 

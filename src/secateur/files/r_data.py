@@ -22,7 +22,7 @@ _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_8
 _CLASSES = ("data.frame", "factor", "ordered", "Date", "POSIXct", "difftime", "haven_labelled", "integer64")
 
 
-class RValue(NamedTuple):
+class RClassed(NamedTuple):
     """An object of one of `_CLASSES`, as it is stored."""
 
     kind: str
@@ -41,11 +41,11 @@ def read_r_data(content: bytes, name: str, options: ReadOptions, names: Sequence
             parsed = rdata.parser.parse_data(content, extension=".rda" if is_workspace else ".rds")
             stored = rdata.conversion.convert(
                 parsed,
-                constructor_dict={kind: partial(RValue, kind) for kind in _CLASSES},
+                constructor_dict={kind: partial(RClassed, kind) for kind in _CLASSES},
                 default_encoding=options.encoding or parsed.extra.encoding or "utf-8",
             )
         objects = stored if isinstance(stored, dict) else {"": stored}
-        frames = {str(title): x for title, x in objects.items() if isinstance(x, RValue) and x.kind == "data.frame"}
+        frames = {str(title): x for title, x in objects.items() if isinstance(x, RClassed) and x.kind == "data.frame"}
         title = _chosen(frames, name, options.sheet, names)
         grid = _grid(frames[title], name)
     except InputError:
@@ -60,7 +60,7 @@ def read_r_data(content: bytes, name: str, options: ReadOptions, names: Sequence
     return grid
 
 
-def _chosen(frames: dict[str, RValue], name: str, choice: str | int | None, names: Sequence[str]) -> str:
+def _chosen(frames: dict[str, RClassed], name: str, choice: str | int | None, names: Sequence[str]) -> str:
     if not frames:
         raise InputError(
             f"{name} holds no data frame. In R, save one with saveRDS(as.data.frame(table), ...). "
@@ -80,7 +80,7 @@ def _chosen(frames: dict[str, RValue], name: str, choice: str | int | None, name
     return best[0]
 
 
-def _grid(frame: RValue, name: str) -> Grid:
+def _grid(frame: RClassed, name: str) -> Grid:
     if len(frame.values) < len(frame.attributes.get("names", ())):
         raise InputError(f"Two columns of {name} have one name. Rename one in R, and save it again.")
     stored = list(frame.values.values()) if frame.values else []
@@ -88,13 +88,13 @@ def _grid(frame: RValue, name: str) -> Grid:
     for position, (cells, column) in enumerate(zip(grid.columns, stored, strict=True)):
         if len(cells) != grid.height:
             raise InputError(f"Column {grid.header[position]!r} of {name} is not one value a row. Drop it in R.")
-        if isinstance(column, RValue) and column.kind == "haven_labelled":
+        if isinstance(column, RClassed) and column.kind == "haven_labelled":
             grid.codebooks[position] = _codebook(column.attributes, cells)
     return grid
 
 
 def _cells(column: Any) -> Arrow:
-    if not isinstance(column, RValue):
+    if not isinstance(column, RClassed):
         return _plain(column)
     kind, values, attributes = column
     if kind in ("factor", "ordered"):

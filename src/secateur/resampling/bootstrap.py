@@ -85,6 +85,7 @@ def bootstrap(
         weight_kind: As in `fit`.
         weight_cap: As in `fit`.
         row_id: As in `fit`.
+        start: Rules whose splits every resample keeps. They may not come from a model that had seen these rows.
         progress: As in `fit`.
     """
     check_whole(option("repeats"), repeats, 2, MOST_REPEATS)

@@ -20,6 +20,7 @@ from secateur.tasks.base import Cut, ErrorRates, Response
 MOST_SUBTREES = 3  # that the default budget tests
 ALL_SIZES = 24  # up to so many leaves every subtree is considered for that, and beyond it those on the grid
 OPTIMISM = 1.5  # the rows of each class by which a leaf is taken to look purer in training than it is
+LEAF_PRICE = 0.003  # what a further leaf must gain in the rate that has no target
 # Parts of a subtree's share. The tests of the targets get the rest.
 RATE_PART = 0.02  # for each rate's bounds at all cuts together
 RISK_PART = 0.04  # for the same of the risk
@@ -168,7 +169,7 @@ class CutSearch:
             log_power = np.zeros(ranking.n_cuts)
             for mistakes, target, part in zip(trained, self._targets, division, strict=True):
                 if target is None:
-                    log_power += np.log1p(-np.minimum(mistakes.rates, 1 - 1e-9))
+                    log_power += np.log1p(-np.minimum(mistakes.rates, 1 - 1e-9)) - 2 * LEAF_PRICE * len(ranking.leaves)
                     continue
                 # On the arcsine scale a rate's standard error depends on the rows alone.
                 rows = max(mistakes.rows.sum(), 1)
@@ -245,13 +246,14 @@ class CutSearch:
             merit = (ranking.below(losses[0]) - ranking.below(losses[1]))[:-1]
         excess = np.maximum(excess, 0)
         index = int(np.lexsort((merit, excess))[0])
+        size = len(ranking.leaves)
         return Candidate(
             step=ranking.step,
             cut=Cut(self._errors.positive, ranking.threshold(index)),
             bounds={name: float(upper[index]) for name, upper in zip(RATES, stated, strict=True)},
             excess=float(excess[index]),
             risk_eta=delta * self._risk_part / ranking.n_cuts,
-            preference=(0.0 if untargeted is None else float(untargeted[index]), len(ranking.leaves)),
+            preference=(0.0 if untargeted is None else float(untargeted[index]) + LEAF_PRICE * size, size),
         )
 
 

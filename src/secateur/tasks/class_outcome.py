@@ -205,13 +205,14 @@ class ClassOutcome(Outcome, Frozen):
     @property
     def shrinkage(self) -> float:
         """How far every node's shares move toward the root's. Like their standard errors, it falls with more rows."""
-        return min(MOST_SHRINKAGE, float(self.totals.sum()) ** -0.5) if self.rare else 0.0
+        by_choice = self.rare or self.task._for_cut
+        return min(MOST_SHRINKAGE, float(self.totals.sum()) ** -0.5) if by_choice else 0.0
 
     def probabilities(self, sums: Floats) -> Floats:
         """Each node's probability of each class: priors count, costs do not. The root comes first."""
         shares = self._shares(sums)
         # One proportion for all nodes keeps their order, and keeps every subtree's expected counts the actual ones.
-        if self.rare:
+        if self.shrinkage:
             shares += self.shrinkage * (shares[0] - shares)
         return shares
 
