@@ -173,7 +173,7 @@ pair = {"risk": 3, "children": [{"risk": 3, "children": [0, 0]}, 0]}
 fit = sc.Fit.of(sc.Tree.from_dict({"risk": 999, "children": [pair] * 50}))
 str(fit), str(sc.explain(fit, leaves=51)), str(sc.Fit.of(sc.Tree.from_dict({"counts": {"a": 1, "b": 2}})))
 kernels = [x for name, module in list(sys.modules.items()) if ".kernels." in name for x in vars(module).values()]
-kernels = [x for x in kernels if hasattr(x, "py_func")]
-assert not any(kernel.signatures for kernel in kernels)
+kernels = [x for x in kernels if hasattr(x, "signatures")]
+assert len(kernels) > 20 and not any(kernel.signatures for kernel in kernels)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

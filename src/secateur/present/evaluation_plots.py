@@ -60,6 +60,10 @@ def _named(opening: str, result: Evaluation) -> str:
 def plot_roc(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Draw sensitivity against the false-positive rate at each cut on the leaves' probabilities; return the axes.
 
+    Args:
+        result: An `Evaluation`, from `evaluate` or a hold-out fit.
+        ax: The Matplotlib axes to draw on; by default those of a new figure.
+
     Example:
         sc.plot_roc(sc.evaluate(fit, new_rows))
     """
@@ -70,7 +74,12 @@ def plot_roc(result: Evaluation, ax: Axes | None = None) -> Axes:
 
 
 def plot_lorenz(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """Draw the share of the outcome that falls in each share of the rows, lowest prediction first; return the axes."""
+    """Draw the share of the outcome that falls in each share of the rows, lowest prediction first; return the axes.
+
+    Args:
+        result: An `Evaluation`, from `evaluate` or a hold-out fit.
+        ax: The Matplotlib axes to draw on; by default those of a new figure.
+    """
     lorenz = _table(result, "lorenz")
     ax = axes_or_new(ax)
     # For classes the Gini is twice the AUC less one, which is not this curve's area.
@@ -80,7 +89,12 @@ def plot_lorenz(result: Evaluation, ax: Axes | None = None) -> Axes:
 
 
 def plot_lift(result: Evaluation, ax: Axes | None = None) -> Axes:
-    """Draw how many times the overall figure was observed in the top tenth, fifth and so on; return the axes."""
+    """Draw how many times the overall figure was observed in the top tenth, fifth and so on; return the axes.
+
+    Args:
+        result: An `Evaluation`, from `evaluate` or a hold-out fit.
+        ax: The Matplotlib axes to draw on; by default those of a new figure.
+    """
     lift = _table(result, "lift")
     ax = axes_or_new(ax)
     ax.plot(lift["share"], lift["lift"], "o-", color=PALETTE[0], markersize=3.5, label="Tree")
@@ -94,6 +108,10 @@ def plot_calibration(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Draw observed against expected in up to ten bands of leaves, and return the axes.
 
     A point's area follows its band's size. With several classes, each of the commonest seven has its own points.
+
+    Args:
+        result: An `Evaluation`, from `evaluate` or a hold-out fit.
+        ax: The Matplotlib axes to draw on; by default those of a new figure.
     """
     table = _table(result, "calibration")
     ax = axes_or_new(ax)
@@ -123,6 +141,11 @@ def plot_actual_expected(result: Evaluation, ax: Axes | None = None, *, max_leav
 
     Past `max_leaves`, the leaves with findings and the largest are drawn. With several classes, a leaf shows a class
     with a finding, or else its likeliest.
+
+    Args:
+        result: An `Evaluation`, from `evaluate` or a hold-out fit.
+        ax: The Matplotlib axes to draw on; by default those of a new figure.
+        max_leaves: The most leaves to draw.
     """
     check_whole("max_leaves", max_leaves, 1)
     _table(result, "calibration")

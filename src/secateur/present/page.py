@@ -88,9 +88,6 @@ def report(
         period: The time that they cover, as text.
         words: "field" for a clinician's words in a survival report and an actuary's for rates; or "plain".
 
-    Args:
-        model: A `Fit`, a `PruningPath`, a `Tree` or a fitted estimator.
-
     >>> page = report(Tree.from_dict({"risk": 9, "children": [{"risk": 1}, {"risk": 3}]}))
     >>> page.methods.startswith("A tree with 2 leaves was supplied")
     True

@@ -54,9 +54,8 @@ def plot_tree(
             that the tree needs.
         max_leaves: The most leaves to draw. A larger tree is folded by depth.
         direction: "down", "right", or "auto" for down where that fits a page.
-
-    `distributions` gives each leaf a small chart: its classes' shares, its survival curve, or a box plot of a numeric
-    target. A model keeps no quantiles, so box plots are of the rows in `data`.
+        distributions: Give each leaf a small chart: its classes' shares, its survival curve, or a box plot.
+        data: The rows for box plots of a numeric target, since a model keeps no quantiles.
 
     Example:
         sc.plot_tree(fit).figure.savefig("tree.pdf")
