@@ -11,6 +11,7 @@ from secateur.inference import shares
 from secateur.inference.split_tests import rank_sum_log_p
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY
+from secateur.kernels.ranks import count_wins, link_sides
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.claims import Claims
 from secateur.measure.leaves import variance_or_worth
@@ -162,29 +163,14 @@ def _tested(tree: Tree, claims: Claims, statistics: Statistics, splits: Splits, 
 
 def _rank_log_p(tree: Tree, rows: Routed, high: Ints, low: Ints) -> Floats:
     """The rank test of each pair of siblings. Weights are frequencies."""
-    # In preorder a node's rows lie together. A small type sorts fast.
-    order = np.argsort(rows.leaves.astype(np.min_scalar_type(tree.n_nodes)), kind="stable")
+    sibling = np.full(tree.n_nodes, -1, np.int32)
+    sibling[high] = low
+    sibling[low] = high
+    lowest, above = np.empty((2, tree.n_nodes), np.int32)
+    link_sides(tree.parent, sibling, lowest, above)
+    order = np.argsort(rows.response.values)
+    seen, wins = np.zeros((2, tree.n_nodes))
     values = rows.response.values[order]
-    weights = None if (rows.response.weights == 1).all() else rows.response.weights[order]
-    starts = np.append(0, np.bincount(rows.leaves, minlength=tree.n_nodes).cumsum())
-
-    def side(node: int) -> tuple[Floats, Floats]:
-        """A node's values in rising order, and the running count of observations before each and after the last."""
-        last = node
-        while not tree.is_leaf[last]:
-            last = tree.right[last]
-        own = slice(starts[node], starts[last + 1])
-        if weights is None:
-            return np.sort(values[own]), np.arange(own.stop - own.start + 1.0)
-        rising = np.argsort(values[own])
-        return values[own][rising], np.append(0, weights[own][rising].cumsum())
-
-    found = np.empty((3, len(high)))
-    for index, (upper, lower) in enumerate(zip(high.tolist(), low.tolist(), strict=True)):
-        above, counts_above = side(upper)
-        beneath, counts_beneath = side(lower)
-        # A tie counts as half a win.
-        wins = counts_beneath[beneath.searchsorted(above)] + counts_beneath[beneath.searchsorted(above, "right")]
-        size = counts_above[-1]
-        found[:, index] = (wins * np.diff(counts_above)).sum() / 2 + size * (size + 1) / 2, size, counts_beneath[-1]
-    return rank_sum_log_p(*found)
+    count_wins(values, rows.response.weights[order], lowest[rows.leaves[order]], above, sibling, seen, wins)
+    size = seen[high]
+    return rank_sum_log_p(wins[high] + size * (size + 1) / 2, size, seen[low])
