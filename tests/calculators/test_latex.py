@@ -34,12 +34,14 @@ def compile_pages(source, folder):
 
 
 @pytest.mark.parametrize("points", [10, 12])
+@pytest.mark.slow
 def test_fragments_need_no_package_and_fit_the_page(points, tmp_path):
     body = "\n\n".join(result.to_latex() for result in results())
     text = compile_pages(rf"\documentclass[{points}pt]{{article}}\begin{{document}}{body}\end{{document}}", tmp_path)
     assert "selects tree 3" in text
 
 
+@pytest.mark.slow
 def test_each_document_compiles_and_names_stay_text(tmp_path):
     text = "".join(compile_pages(result.to_latex(document=True), tmp_path) for result in results())
     for shown in ("age ≥ 30, α", r"5% a_b & #$^~\input{x}", "[U+6728] [U+1F333]", "[é] Łódź --x"):

@@ -107,6 +107,7 @@ def test_certify_needs_new_rows_and_says_when_a_target_is_missed(run, halves):
         ("survival", "--time e --min-samples-leaf 30", {"growth": sc.Growth(min_samples_leaf=30)}, "--times 0.5 1"),
     ],
 )
+@pytest.mark.slow
 def test_every_task_and_setting_gives_what_the_library_does(run, kind, flags, options, extra):
     frame, task, _ = problem(kind, 0, 400)
     frame.to_parquet("rows.parquet")

@@ -94,6 +94,7 @@ def test_an_option_given_in_fitting_need_not_be_given_again(run, option, low, hi
         (["North "], ["South", "South"], " NORTH", "low"),
     ],
 )
+@pytest.mark.slow
 def test_one_new_cell_is_read_the_training_way(run, low, high, cell, expected):
     train(run, low, high)
     assert predictions(run, [cell]) == [expected]

@@ -35,6 +35,7 @@ def test_nor_by_a_hard_link(run):
 
 
 @pytest.mark.parametrize("sign", ["\x1b[2J", "\x07", "\x9b31m", "\r", "\u202e"])
+@pytest.mark.slow
 def test_control_characters_are_spelt_out(run, sign):
     table(sign).to_parquet("rows.parquet")
     table(sign).assign(**{f"shop{sign}!": f"new{sign}"}).to_parquet("new.parquet")

@@ -113,12 +113,14 @@ def test_typed_values(tmp_path, run, cells, options):
 
 @pytest.mark.parametrize("run", [in_sqlite, in_postgres, in_onnx])
 @pytest.mark.parametrize(("cells", "options"), LABELS[:10])
+@pytest.mark.slow
 def test_every_spelling_of_a_label(tmp_path, run, cells, options):
     tree, _, leaves = fitted(tmp_path, cells, options)
     assert run(tree, as_text(cells), output="leaf") == leaves
 
 
 @pytest.mark.parametrize(("cells", "options"), LABELS[10:] + NUMBERS + TIMES[:-1])
+@pytest.mark.slow
 def test_sqlite_on_text_is_right_or_null(tmp_path, cells, options):
     tree, _, leaves = fitted(tmp_path, cells, options)
     found = in_sqlite(tree, as_text(cells), output="leaf")
@@ -178,6 +180,7 @@ def test_case_and_padding_that_training_never_saw(run, levels, given, expected):
         (TIMES[9], "soon"),
     ],
 )
+@pytest.mark.slow
 def test_a_cell_that_predict_refuses_gets_no_prediction(tmp_path, case, cell):
     tree, _, _ = fitted(tmp_path, *case)
     with pytest.raises(sc.InputError):
@@ -206,6 +209,7 @@ def test_percentage_points_are_not_taken_for_fractions(tmp_path):
         (["15/03/55", "16/04/23", "17/01/31"], {"first_year": 1930}),
     ],
 )
+@pytest.mark.slow
 def test_a_column_that_read_csv_gets_wrong_is_refused_with_a_remedy_that_works(tmp_path, cells, options):
     tree, path, leaves = fitted(tmp_path, cells, options)
     with pytest.raises(duckdb.InvalidInputException, match="all_varchar"):

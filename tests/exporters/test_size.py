@@ -11,6 +11,8 @@ from secateur.exporters.dialects import DIALECTS
 from tests.exporters.engines import ENGINES, in_sqlite
 from tests.exporters.trees import grow, long_order, quietly, with_surrogates
 
+pytestmark = pytest.mark.slow
+
 
 def balanced(depth):
     x = np.arange(2.0**depth)

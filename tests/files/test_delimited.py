@@ -11,6 +11,8 @@ from secateur.files import delimited
 from secateur.files.options import ReadOptions
 from secateur.files.table import read_grid
 
+pytestmark = pytest.mark.slow
+
 
 def cells(content, names=(), **options):
     content = content.encode() if isinstance(content, str) else content

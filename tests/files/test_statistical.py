@@ -58,6 +58,7 @@ def whole_tree(path):
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.slow
 def test_a_table_gives_the_tree_that_its_csv_gives(loans, tmp_path, suffix):
     WRITERS[suffix](loans, tmp_path / f"loans.{suffix}")
     assert whole_tree(tmp_path / f"loans.{suffix}") == whole_tree(tmp_path / "loans.csv")

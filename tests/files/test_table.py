@@ -165,6 +165,7 @@ def test_a_late_oddity_in_a_large_file_is_seen(read):
         read(text + "1,7,oops\n")
 
 
+@pytest.mark.slow
 def test_scrambled_text_gives_a_table_or_our_own_error(read):
     random = np.random.default_rng(3)
     pieces = [*',,,,;\t\n\n\n\r"" .-%$/:e0119x\0é(', "NA", "1/2/2024", "12:30", "Total", "inf", "1,234", "true"]

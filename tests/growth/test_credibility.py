@@ -42,6 +42,7 @@ CUTS = {"smooth": [-1, -0.25, 0.1, 0.7], "few": [2]}
         ("survival", {"min_events": 30}),
     ],
 )
+@pytest.mark.slow
 def test_every_split_equals_a_naive_search(kind, limits, seed, method, cuts):
     frame, task, _ = problem(kind, seed, 300, 0.1)
     task = sc.Classification("y", positive=1) if kind == "classes" else task

@@ -8,6 +8,8 @@ import secateur as sc
 from secateur.data.provenance import hash_identifiers
 from secateur.data.table import Table
 
+pytestmark = pytest.mark.slow
+
 CASES = {
     "costs": (2, {"costs": {("b", "d"): 5}}, {}),
     "costs that favour the rare class": (2, {"costs": {("b", "d"): 9, ("d", "b"): 6}}, {}),

@@ -11,6 +11,8 @@ import secateur as sc
 from secateur.growth import settings
 from secateur.measure.tree import MIN_ROWS
 
+pytestmark = pytest.mark.slow
+
 LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
 DECLARATION = """
     min_years: float = setting(0.5, "Least exposure.", clause=lambda years: f"{years} years in a leaf")

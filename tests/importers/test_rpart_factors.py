@@ -8,6 +8,8 @@ import secateur as sc
 from tests.exporters.engines import in_duckdb, in_python, in_sqlite
 from tests.importers.test_rpart import run_r
 
+pytestmark = pytest.mark.slow
+
 # The term, the column in R, and the same column in a table.
 CASES = {
     "whole": ("factor(k)", "1:4", [1, 2, 3, 4]),

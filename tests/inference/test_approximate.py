@@ -25,6 +25,7 @@ def test_heavy_tailed_claims_are_covered_where_students_interval_fails(sizes):
 
 
 @pytest.mark.parametrize("name", LAWS)
+@pytest.mark.slow
 def test_every_law_is_covered_in_uneven_leaves(name):
     assert simulate(name, [700, 250, 40, 10], 400)["coverage"] >= 0.95 - 2 * np.sqrt(0.05 * 0.95 / 400)
 

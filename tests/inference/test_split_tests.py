@@ -69,6 +69,7 @@ def test_log_rank_is_close_to_scipys_on_large_sides():
 
 
 @pytest.mark.parametrize("high", [3, 15, 50, 90])
+@pytest.mark.slow
 def test_log_rank_keeps_its_level(high):
     log_p = log_rank_log_p(*risk_tables(np.random.default_rng(high).random((20_000, 100)), high))
     assert (log_p <= np.log(0.005)).mean() <= 0.0065

@@ -71,6 +71,7 @@ def test_observed_and_fitted_rates_are_those_of_the_held_out_rows(leaves):
     assert numbers(grid, "Fitted") == pytest.approx([b.fitted.sum() / b.years.sum() for b in bands], abs=6e-4)
 
 
+@pytest.mark.slow
 def test_a_saved_and_loaded_fit_gives_the_same_page(tmp_path):
     sc.save(fitted("two"), tmp_path / "model.json")
     assert sc.report(sc.load(tmp_path / "model.json")).html == sc.report(fitted("two")).html

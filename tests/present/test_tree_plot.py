@@ -44,6 +44,7 @@ def test_no_labels_overlap_at_forty_leaves(task):
 
 
 @pytest.mark.parametrize("direction", ["down", "right"])
+@pytest.mark.slow
 def test_no_labels_overlap_in_either_direction(direction):
     for model in (sized("survival", 15), hostile(), typed(), sized("two", 1)):
         assert overlaps(natural(model, direction=direction)) == []

@@ -27,6 +27,7 @@ def forms(tree, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("missing", ["learn", "surrogates"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_rules_route_and_predict_as_the_tree_does(kind, missing, tmp_path):
     frame, task, criterion = problem(kind, 1, missing=0.15)
     growth = sc.Growth(6, 3, criterion=criterion, missing=missing)

@@ -79,6 +79,7 @@ def test_a_fold_may_miss_a_branch(kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["binary", "poisson"])
+@pytest.mark.slow
 def test_a_held_out_fit_is_compared_with_the_given_splits(kind, tmp_path):
     frame, task, _ = problem(kind, 8, 1500)
     new = problem(kind, 9, 3000)[0]

@@ -33,6 +33,7 @@ def partitions(n, k):
 
 
 @pytest.mark.parametrize("name", TASKS)
+@pytest.mark.slow
 def test_no_partition_of_the_leaves_costs_less(data, name):
     tree = fitted(data, TASKS[name], leaves=6).tree
     leaves = tree.leaves()

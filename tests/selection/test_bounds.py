@@ -91,6 +91,7 @@ def test_pair_coverage_by_enumeration(n):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_screened_maxima_equal_the_plain_ones(seed):
     random = np.random.default_rng(seed)
     n, eta = int(10 ** random.uniform(0.5, 6)), 10 ** random.uniform(-9, -0.1)

@@ -154,6 +154,7 @@ def test_preselected_is_chosen_and_a_cap_derived_without_the_validation_rows():
 
 
 @pytest.mark.parametrize("name", LAWS)
+@pytest.mark.slow
 def test_a_certificate_survives_the_model_file(name, tmp_path):
     population, training, _, frame = drawn(name)
     fit = population.fit(training, select="holdout")

@@ -58,6 +58,7 @@ def test_the_paired_error_is_that_of_the_differences_from_the_root(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("rows", [400, 3000])
 @pytest.mark.parametrize("task", [sc.Classification("y"), sc.Regression("y")])
+@pytest.mark.slow
 def test_noise_mostly_gives_the_root(task, rows):
     roots = 0
     for seed in range(30):

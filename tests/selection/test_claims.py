@@ -88,6 +88,7 @@ def test_with_no_hold_out_a_leaf_pays_for_every_box():
         ("survival", "rows", {}, "no bounds"),
     ],
 )
+@pytest.mark.slow
 def test_training_rows_claim_nothing_that_no_proof_covers(law, design, options, reason):
     frame = table(law, 3000, design)
     path = fitted(law, frame, growth=STUMP, select=None, **options).path
@@ -167,6 +168,7 @@ def test_a_recounted_tree_has_only_classical_intervals():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("law", "design"), [("two classes", "groups"), ("overdispersed counts", "weights")])
+@pytest.mark.slow
 def test_whole_fits_cover(law, design):
     missed, false, _, shown, confirmed = simulate(law, design, 3000, 60, select=HELD)
     assert missed <= 0.1 and false <= 0.1 and shown > 1 and confirmed > 0

@@ -11,6 +11,8 @@ import secateur as sc
 from secateur.selection.assess import Assessment
 from tests.naive.populations import FREQUENCY, LAWS, simulate
 
+pytestmark = pytest.mark.slow
+
 DRAWS, MOST = 60, 9 / 60
 FIXED = {"fixed": {"preselected": True}}
 

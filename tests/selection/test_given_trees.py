@@ -19,6 +19,7 @@ def handed(**settings):
 
 @pytest.mark.parametrize("settings", [{}, {"min_samples_leaf": 20}], ids=["first on its path", "off its path"])
 @pytest.mark.parametrize("options", [{}, {"max_risk": 0.3}])
+@pytest.mark.slow
 def test_a_tree_stands_and_a_path_is_chosen_from(settings, options, tmp_path):
     tree = sc.from_sklearn(handed(**settings), target="default")
     sc.save(tree, tmp_path / "tree.json")

@@ -42,6 +42,7 @@ def naive_bounds(name, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PLAIN)
+@pytest.mark.slow
 def test_the_bounds_are_never_under_gaffkes_and_close_to_them(name, monkeypatch):
     path, frame, risks, regret, gain = naive_bounds(name, monkeypatch)
     found = sc.certify(path, frame)

@@ -46,6 +46,7 @@ def test_it_is_certified_on_new_rows(fit):
     assert certificate.loss_bound == CAP
 
 
+@pytest.mark.slow
 def test_it_is_printed_and_reported_in_its_own_words(fit):
     for text in (str(fit), sc.report(fit).html, fit._repr_html_()):
         assert "mean absolute error capped at 1.5" in " ".join(text.split())
