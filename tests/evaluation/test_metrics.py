@@ -166,3 +166,12 @@ def test_survival(rotterdam, weighted, tmp_path):
     assert np.allclose(result.leaves["median"], pd.read_csv(tmp_path / "medians.csv").iloc[:, 1], equal_nan=True)
     curves = result.survival
     assert ((curves.lower <= curves.survival + 1e-12) & (curves.survival <= curves.upper + 1e-12)).all()
+
+
+def test_numbers_at_risk_are_exact_on_a_thinned_curve():
+    random = np.random.default_rng(0)
+    old, new = (pd.DataFrame({"x": 0, "time": random.exponential(30, n), "died": 1}) for n in (100, 9000))
+    curve = sc.evaluate(sc.fit(old, sc.Survival("time", "died")), new).survival
+    assert len(curve) < 3000
+    for time in (0, 25, 50, 100, 150):
+        assert curve[curve.time >= time].at_risk.iloc[0] == (new.time >= time).sum()

@@ -169,7 +169,7 @@ class CutSearch:
             log_power = np.zeros(ranking.n_cuts)
             for mistakes, target, part in zip(trained, self._targets, division, strict=True):
                 if target is None:
-                    log_power += np.log1p(-np.minimum(mistakes.rates, 1 - 1e-9)) - 2 * LEAF_PRICE * len(ranking.leaves)
+                    log_power += np.log1p(-np.minimum(mistakes.rates, 1 - 1e-9))
                     continue
                 # On the arcsine scale a rate's standard error depends on the rows alone.
                 rows = max(mistakes.rows.sum(), 1)

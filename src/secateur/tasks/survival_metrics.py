@@ -175,7 +175,7 @@ def _curve(response: Response, worth: float, tail: float) -> tuple[pd.DataFrame,
     entered, left = at_risk * worth, (at_risk - events) * worth
     mean = np.cumprod((left + 1) / (entered + 1))
     square = mean * np.cumprod((left + 2) / (entered + 2))
-    kept = np.unique(np.linspace(0, len(times) - 1, CURVE_POINTS).round().astype(np.intp))
+    kept = _points(times)
     mean, square = mean[kept], square[kept]
     # The lower end allows for one more event among those still followed.
     following = np.maximum(left[kept], 0)
@@ -188,6 +188,18 @@ def _curve(response: Response, worth: float, tail: float) -> tuple[pd.DataFrame,
     # Before any row leaves, the band may already reach one half.
     first = 0.0 if tail ** (1 / entered[0]) <= 0.5 else np.append(curve["time"][lower <= 0.5], times[-1])[0]
     return curve, [table.median(0), first, np.append(curve["time"][upper < 0.5], np.inf)[0]]
+
+
+def _points(times: Floats) -> Ints:
+    """The places of the times that a curve keeps: evenly by rank, and the first from each round time on.
+
+    Numbers at risk are read at round times, so they stay exact however a curve is thinned.
+    """
+    if len(times) <= CURVE_POINTS:
+        return np.arange(len(times))
+    by_rank = np.linspace(0, len(times) - 1, CURVE_POINTS).round().astype(np.intp)
+    step = 10.0 ** (np.floor(np.log10(times[-1])) - 2)
+    return np.union1d(by_rank, np.searchsorted(times, step * np.arange(times[-1] // step + 1)).clip(max=len(times) - 1))
 
 
 def _beta_quantile(mean: Floats, square: Floats, level: float) -> Floats:
