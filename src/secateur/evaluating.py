@@ -18,7 +18,7 @@ from secateur.evaluated import Evaluation
 from secateur.fitted import Fit
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
-from secateur.measure.backtest import back_test, trained_on
+from secateur.measure.backtest import back_test, root_and_leaves, trained_on
 from secateur.measure.evaluation import calibration_table, compared, lift_table, metric_table
 from secateur.measure.tree import Tree
 from secateur.monitoring.periods import Watch
@@ -180,16 +180,12 @@ def _merge(outcome: Outcome, parts: list[tuple[Floats, bool]]) -> tuple[Floats, 
     return reduce(outcome.merge, [sums for sums, _ in parts]), any(weighted for _, weighted in parts)
 
 
-def _root_and_leaves(tree: Tree) -> Ints:
-    return np.append(0, np.flatnonzero(tree.is_leaf))
-
-
 def evaluate_parts(
     tree: Tree, parts: Parts[PlacedRows], design: Design, confidence: float, seen: bool, notes: list[Note]
 ) -> Evaluation:
     """Judge a tree on rows that lie in parts, none of which divides a group. Only sums leave the parts."""
     outcome, training = tree.require_sums()
-    nodes = _root_and_leaves(tree)
+    nodes = root_and_leaves(tree)
     own, weighted = parts.summarise(partial(_tally, outcome, nodes[1:].astype(np.int32)), partial(_merge, outcome))
     by_node = outcome.roll_up(tree.parent, own.copy())
     seen = seen or (tree.known_by_sums_alone and are_training_sums(tree, by_node))

@@ -10,7 +10,8 @@ import secateur as sc
 from secateur.data.encode import read_numbers
 from secateur.present.canvas import detached_axes
 from secateur.present.tables import check_grid
-from secateur.tasks.base import Calibration, Outcome, Response, SplitTarget, Task, Wording, tabulate_loss
+from secateur.tasks.base import Calibration, Outcome, Response, SplitTarget, Task, Wording
+from secateur.tasks.tabulated import tabulate_loss
 from tests.present.models import FEATURES, table
 from tests.tasks.capped_absolute import CappedAbsolute
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from secateur.formatting import plain, quote
 from secateur.kernels.sums import DEVIANCE
-from secateur.tasks.base import Response, Wording, tabulate_loss
+from secateur.tasks.base import Response, Wording
 from secateur.tasks.means import MeanOutcome, MeanTask, read_finite
 from secateur.tasks.registry import register
+from secateur.tasks.tabulated import tabulate_loss
 
 
 class AbsoluteOutcome(MeanOutcome):

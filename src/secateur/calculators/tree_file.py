@@ -1,11 +1,10 @@
 """Read a typed tree from YAML or JSON. Every scalar stays the text that was typed, so no number is rounded."""
 
 import os
-from pathlib import Path
 
 from secateur.calculators.crossings import Crossings, crossings
 from secateur.calculators.typed import Branches, read_nodes
-from secateur.data.documents import MAX_BYTES, is_model_file, parse_document, too_large
+from secateur.data.documents import MAX_BYTES, is_model_file, parse_document, read_bounded, too_large
 from secateur.errors import InputError, either
 from secateur.measure.tree import Tree
 
@@ -24,11 +23,7 @@ def read_tree(
         The tree. If its root has no risk, its branches, which only `explain` takes. A file that is a bare list of
         `[leaves, risk]` gives their `crossings`.
     """
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the file's path.") from error
+    content = read_bounded(path)
     try:
         if is_model_file(path):
             raise InputError(f"it is a saved model. Open it with {either('sc.load', '`secateur show`')}.")

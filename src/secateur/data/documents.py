@@ -4,6 +4,7 @@ import json
 import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -22,6 +23,15 @@ _MARK_WITHIN = 4096
 def too_large(how: str) -> InputError:
     """The error for a file that is beyond a limit."""
     return InputError(f"it is {how} for a typed tree. {either('Use Tree.from_dict', 'Summarise its lower branches')}.")
+
+
+def read_bounded(path: str | os.PathLike[str]) -> bytes:
+    """A file's content, cut one byte past MAX_BYTES so that a larger file shows as one."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the file's path.") from error
 
 
 def is_model_file(path: str | os.PathLike[str]) -> bool:

@@ -44,6 +44,11 @@ class BackTest:
     weak: bool
 
 
+def root_and_leaves(tree: Tree) -> Ints:
+    """The nodes at which a tree is judged, in the order that tasks take them."""
+    return np.append(0, np.flatnonzero(tree.is_leaf))
+
+
 def trained_on(tree: Tree, nodes: Ints, seen: Floats) -> Floats:
     """The independent observations behind the predictions at `nodes`, the root first. `seen` are new rows' sums there.
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.sums import ROWS, WEIGHT
+from secateur.measure.backtest import root_and_leaves
 from secateur.measure.tree import Tree
 from secateur.tasks.base import Response
 from secateur.tasks.judgement import Samples
@@ -26,7 +27,7 @@ class _OnePart(NamedTuple):
 def samples_of_sums(tree: Tree, own: Floats) -> Samples:
     """The training rows beside rows of which only each leaf's `own` sums are known, by node."""
     outcome, training = tree.require_sums()
-    nodes = np.append(0, np.flatnonzero(tree.is_leaf))
+    nodes = root_and_leaves(tree)
     seen = outcome.roll_up(tree.parent, own.copy())[nodes]
     return Samples(nodes, training[nodes], training[nodes, ROWS], seen, None, False, TAIL, tree.lifetables)
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from secateur.formatting import count, count_leaves, format_number, format_share, plain, whole
-from secateur.present.evaluation import METRIC_NAMES, grid_text, wrapped
+from secateur.present.evaluation import METRIC_NAMES, grid_text
 from secateur.present.markup import render
 from secateur.present.monitoring import figures
 from secateur.present.summary import records, title
 from secateur.present.tables import NAME_LETTERS, PageTable, table_of
-from secateur.present.wording import shorten
+from secateur.present.wording import shorten, wrapped
 from secateur.resampling.result import Bootstrap
 
 COLUMNS_SHOWN = 20

@@ -1,6 +1,5 @@
 """An evaluation in words and tables, which its text, its notebook display and its report share."""
 
-import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -27,8 +26,8 @@ from secateur.present.monitoring import monitoring_facts, monitoring_tables
 from secateur.present.summary import records
 from secateur.present.tables import NO_FIGURE, PageTable, table_of
 from secateur.present.view import view_of
+from secateur.present.wording import wrapped
 
-WIDTH = 100
 MOST_FINDINGS = 10  # that are printed; the leaf table marks them all
 MATRIX_CLASSES = 12
 RISK_TIMES = 6
@@ -277,10 +276,6 @@ def remedies(result: Evaluation, max_leaves: int | None) -> list[str]:
     if max_leaves is not None and len(result.figures) > max_leaves:
         said.append(f"For every leaf, use {either('result.leaves', '--full')}.")
     return said
-
-
-def wrapped(text: str, first: str = "") -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False)
 
 
 def grid_text(grid: PageTable) -> str:

@@ -1,7 +1,6 @@
 """A fit as text, and as JSON-ready values."""
 
 import math
-import textwrap
 from fractions import Fraction
 from typing import Any
 
@@ -16,7 +15,7 @@ from secateur.present.certificate import method_note
 from secateur.present.claims import confirmation_facts
 from secateur.present.path_table import path_text
 from secateur.present.record import baseline, record
-from secateur.present.wording import was_selected
+from secateur.present.wording import was_selected, wrapped
 from secateur.selection.settings import RATES
 
 RULE_WORDS = {
@@ -26,7 +25,6 @@ RULE_WORDS = {
     "hoeffding": "by Hoeffding's oracle rule",
     "targets": "as the smallest tree certified to meet the targets",
 }
-WIDTH = 100
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -137,10 +135,6 @@ def headline(fit: Fit) -> str:
     return f"{said}, which is {change} than the {write(root)} of {baseline(tree, 'no split at all')}."
 
 
-def _wrapped(paragraph: str) -> str:
-    return textwrap.fill(plain(paragraph), WIDTH, break_on_hyphens=False)
-
-
 def fit_text(
     fit: Fit, max_nodes: int | None = 63, max_rows: int | None = 16, scale: str = "total", details: bool = False
 ) -> str:
@@ -152,10 +146,10 @@ def fit_text(
         sizes = (f"{count_leaves(size)} {format_share(share, 0)}" for size, _, share in fit.stability.to_numpy())
         closing.append(f"Sizes chosen across repeats: {', '.join(sizes)}. {Note('only_folds_vary')}")
     parts = [
-        _wrapped(headline(fit)),
+        wrapped(plain(headline(fit))),
         fit.tree.text(max_nodes, details),
         path_text(fit.path, fit, max_rows, scale),
-        *map(_wrapped, closing),
+        *(wrapped(plain(paragraph)) for paragraph in closing),
     ]
     return "\n\n".join(parts)
 

@@ -1,8 +1,12 @@
 """The names that pictures, tables and pages all give to the parts of a fit."""
 
+import textwrap
+
 from secateur.fitted import Fit
 from secateur.formatting import plain, significant
 from secateur.measure.tree import Tree
+
+WIDTH = 100
 
 
 def upper_first(text: str) -> str:
@@ -43,3 +47,8 @@ def role(fit: Fit) -> str:
 def shorten(text: str, letters: int) -> str:
     """Text cut, with an ellipsis, to at most so many letters."""
     return text if len(text) <= letters else text[: letters - 1] + "…"
+
+
+def wrapped(text: str, first: str = "") -> str:
+    """A paragraph in lines for the terminal. Any `first` begins it, and the other lines are indented as far."""
+    return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False)

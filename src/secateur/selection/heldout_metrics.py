@@ -7,7 +7,7 @@ import numpy as np
 from secateur.formatting import ceiling, significant
 from secateur.kernels.jit import Floats
 from secateur.kernels.sums import ROWS, WEIGHT
-from secateur.measure.backtest import trained_on
+from secateur.measure.backtest import root_and_leaves, trained_on
 from secateur.measure.leaves import is_grouped
 from secateur.measure.tree import Tree
 from secateur.pruning.path import PruningPath
@@ -21,7 +21,7 @@ DIGITS = 2
 def heldout_samples(path: PruningPath, tree: Tree, by_node: Floats, confidence: float) -> Samples:
     """What the task needs to judge a subtree of the path, from held-out sums at its leaves."""
     outcome, training = tree.require_sums()
-    nodes = np.append(0, np.flatnonzero(tree.is_leaf))
+    nodes = root_and_leaves(tree)
     sums = outcome.roll_up(tree.parent, np.where(tree.is_leaf[:, None], by_node, 0.0))[nodes]
     counted = tree.provenance.design.weight_kind == "frequency" or np.array_equal(sums[:, ROWS], sums[:, WEIGHT])
     # These rows chose the tree, so the intervals are those that hold for every subtree, and any cut of it, at once.

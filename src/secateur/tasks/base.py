@@ -5,7 +5,7 @@ A *task* is the user's request. Reading a table with it gives a *response*; the 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -448,26 +448,6 @@ class Outcome(ABC):
 
         The root comes first, as in `predictions`, and has seen no rows.
         """
-
-
-def tabulate_loss(
-    parent: Ints, leaves: Ints, losses: Callable[[Ints], Floats], cap: float | None = None
-) -> tuple[Scored, Floats]:
-    """`Outcome.scoring` for a loss that no kernel knows. `losses` gives each row's loss, given a node for each row.
-
-    The table has a line for each row and a column for each depth, so it takes more memory than a built-in loss does.
-    """
-    depths = np.zeros(len(parent), np.int64)
-    for node in range(1, len(parent)):
-        depths[node] = depths[parent[node]] + 1
-    rows = np.arange(len(leaves))
-    table = np.zeros((len(leaves), depths.max() + 1))
-    nodes = leaves
-    for _ in range(depths.max() + 1):
-        table[rows, depths[nodes]] = losses(nodes)
-        nodes = np.maximum(parent[nodes], 0)
-    ones = np.ones(len(leaves))
-    return Scored(leaves, rows.astype(np.float64), ones, ones, table, 0.0, cap or np.inf), depths.astype(np.float64)
 
 
 def too_little(known: Task, asked: Task) -> InputError:

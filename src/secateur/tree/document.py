@@ -7,13 +7,12 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
-from secateur.data.documents import MAX_BYTES, is_model_file, parse_document
+from secateur.data.documents import MAX_BYTES, is_model_file, parse_document, read_bounded
 from secateur.data.provenance import Provenance
 from secateur.data.saved import require
 from secateur.data.saved_columns import read_column, write_column
@@ -173,11 +172,7 @@ def _condition(split: Node) -> Note:
 
 
 def _read_file(path: str | os.PathLike[str]) -> Mapping[str, Any]:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the file's path.") from error
+    content = read_bounded(path)
     try:
         if is_model_file(path):
             writing = either("sc.to_rules(sc.load(path))", "`secateur export -o tree.yaml`")
