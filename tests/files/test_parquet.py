@@ -13,6 +13,7 @@ import secateur as sc
 from secateur.cli.app import main
 from secateur.cli.distributed import first_rows
 from secateur.errors import InputError
+from secateur.files.parquet import read_parquet
 
 LABELS = ["a", "b"] * 50
 FAR = [datetime.datetime(9999, 12, 31), datetime.datetime(1, 1, 1), datetime.datetime(2300, 6, 1, 12, 30, 0, 5)]
@@ -90,3 +91,23 @@ def test_a_partition_key_with_nulls_is_refused(tmp_path, capsys, key):
 def test_a_folder_is_sent_to_dask(tmp_path):
     with pytest.raises(InputError, match=r"is a folder.*Dask"):
         sc.read_table(tmp_path)
+
+
+def test_a_thread_of_arrow_that_lingers_does_not_hold_our_bytes(monkeypatch):
+    """It would need the interpreter to free them, and so abort a process that has begun to exit."""
+    lingering = []
+    freed = []
+
+    class Lingering(parquet.ParquetFile):
+        def read(self):
+            lingering.append(self)
+            return super().read()
+
+    class Watched(bytes):
+        def __del__(self):
+            freed.append(True)
+
+    monkeypatch.setattr(parquet, "ParquetFile", Lingering)
+    read_parquet(Watched(pd.DataFrame({"a": [1, 2]}).to_parquet()), "t.parquet")
+    assert lingering
+    assert freed

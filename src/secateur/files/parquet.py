@@ -21,8 +21,12 @@ def read_parquet(content: bytes, name: str) -> Grid:
     """The grid of a Parquet file, without the unnamed index that pandas may have stored."""
     from pyarrow import parquet
 
+    # Arrow's threads let go of their source late. To free Python's bytes they would need the interpreter, and abort
+    # a process that has begun to exit; so they get a copy of their own.
+    copy = pa.BufferOutputStream()
+    copy.write(content)
     try:
-        table = parquet.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit=INT96_UNIT).read()
+        table = parquet.ParquetFile(copy.getvalue(), coerce_int96_timestamp_unit=INT96_UNIT).read()
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"Cannot open {name} as Parquet: {error} Copy or save the file again.") from error
     kept = [index for index, title in enumerate(table.column_names) if not title.startswith("__index_level_")]
