@@ -30,6 +30,11 @@ def hash_column(values: Floats, place: int) -> Ints:
     return hash_rows([values], [salt_for(place)], np.zeros(len(values), np.uint64))
 
 
+def hash_content(columns: Sequence[Floats]) -> Ints:
+    """The hash of each row of some columns, in which their order counts."""
+    return hash_rows(columns, map(salt_for, range(len(columns))), np.zeros(len(columns[0]), np.uint64))
+
+
 def salt_for(place: int) -> int:
     """Salts lie far apart, so that no value in one column hashes as a neighbouring value does in another."""
     return (place + 1) * 0x1E3779B97F4A7C15 % 2**62

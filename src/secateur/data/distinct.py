@@ -22,6 +22,11 @@ def _cut(size: int, rows: float) -> int:
     return min(int(2 * size / max(rows, 1) * HASHES), HASHES - 1)
 
 
+def gather(columns: Sequence[Floats], places: Ints) -> Floats:
+    """[places, columns]: some rows of a table."""
+    return np.array([values.take(places) for values in columns]).T
+
+
 @dataclass(frozen=True, eq=False)
 class Distinct:
     """Up to `size` distinct items."""
@@ -46,6 +51,8 @@ class Distinct:
         cut = _cut(size, thinned_for or len(hashes))
         while True:
             places = np.flatnonzero(hashes <= np.uint64(cut))
+            if counts is not None:
+                places = places[counts[places] > 0]
             codes, found = pd.factorize(hashes[places])
             if thinned_for or len(found) >= size or cut == HASHES - 1:
                 break

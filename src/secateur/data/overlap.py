@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from secateur.data.copies import RARE, expected_twins, salt_for
-from secateur.data.distinct import HASHES, Distinct
+from secateur.data.distinct import HASHES, Distinct, gather
 from secateur.data.provenance import RowSketch
 from secateur.kernels.digest import add_coarse_to_hashes
 from secateur.kernels.jit import Floats, Ints, read_only
@@ -38,8 +38,10 @@ def hash_columns(columns: Sequence[Floats]) -> Ints:
     return hashes
 
 
-def sample_leading(names: Sequence[str], columns: Mapping[str, Floats], counts: Floats | None) -> Iterator[Sampled]:
-    """Samples of the rows in the first of the named columns, in the first two, and so on up to all."""
+def sample_leading(
+    names: Sequence[str], columns: Mapping[str, Floats], counts: Floats | None, rows: int
+) -> Iterator[Sampled]:
+    """Samples of so many `rows` in the first of the named columns, in the first two, and so on up to all."""
     hashes = np.zeros(len(columns[names[0]]), np.uint64)
     for width, name in enumerate(names, 1):
         add_coarse_to_hashes(read_only(columns[name]), salt_for(width - 1), hashes)
@@ -47,10 +49,10 @@ def sample_leading(names: Sequence[str], columns: Mapping[str, Floats], counts: 
             leading = tuple(names[:width])
 
             def describe(places: Ints, leading: tuple[str, ...] = leading) -> Floats:
-                return _coarse(np.array([columns[name][places] for name in leading]).T)
+                return _coarse(gather([columns[name] for name in leading], places))
 
             # Where most rows repeat there is little to mark, so a search for a full sample would be wasted.
-            yield leading, Distinct.of(hashes, SKETCHED_ROWS, describe, counts, thinned_for=len(hashes))
+            yield leading, Distinct.of(hashes, SKETCHED_ROWS, describe, counts, thinned_for=rows)
 
 
 def sketch_leading(samples: Iterable[Sampled]) -> list[RowSketch]:

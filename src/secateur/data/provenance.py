@@ -141,8 +141,10 @@ def sum_hashes(values: Floats, salt: int, factors: Ints) -> int:
 def make_digest(target: Floats, columns: Iterable[tuple[str, Floats]]) -> Digest:
     """The digest of a target and some named columns."""
     own = hash_rows([target], [1], np.zeros(len(target), np.uint64))
+    alone = int(own.sum())
+    own |= np.uint64(1)  # an odd factor loses no bit
     checksums = {name: sum_hashes(values, 2, own) for name, values in columns}
-    return Digest(len(target), checksums | {"": int(own.sum())})
+    return Digest(len(target), checksums | {"": alone})
 
 
 def hash_identifiers(table: Table, name: str, rows: Ints | None, complete: bool = True) -> Ints:

@@ -71,15 +71,16 @@ def sum_bins(
     centre: float,
     classes: int,
     lane_bins: Ints,
-    space: tuple[Ints, Floats],
+    space: tuple[Ints, Floats, Floats],
     bins: Floats,
     facts: Floats,
 ) -> None:
     """Add one node's `rows` to its `bins` and `facts`, with excesses measured from `centre`.
 
-    `target` is every row's mass and value. `space` holds a block of records, as 16-bit codes, and their cells.
+    `target` is every row's mass and value. `space` holds a block of records, as 16-bit codes, their cells, and
+    an empty table.
     """
-    (masses, values), (records, cells) = target, space
+    (masses, values), (records, cells, no_pools) = target, space
     squares, least, greatest = facts[SQUARED_ERROR], facts[LEAST], facts[GREATEST]
     for start in range(0, len(rows), len(records)):
         count = min(len(records), len(rows) - start)
@@ -91,7 +92,7 @@ def sum_bins(
             cells[2 * i], cells[2 * i + 1] = mass, value if classes > 1 else mass * (value - centre)
             squares += mass * (value - centre) * (value - centre)
             least, greatest = min(least, value), max(greatest, value)
-        fill_bins(records[:count], cells, lane_bins, bins, classes, False)
+        fill_bins(records[:count], cells, no_pools, lane_bins, bins, classes, False)
     facts[SQUARED_ERROR], facts[LEAST], facts[GREATEST] = squares, least, greatest
 
 

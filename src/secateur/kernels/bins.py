@@ -2,6 +2,7 @@
 
 from secateur.kernels.jit import Floats, Ints, at, inline, step
 from secateur.kernels.layout import (
+    CONCENTRATION,
     COUNT,
     EXCESS,
     FIRST_BIN,
@@ -9,6 +10,7 @@ from secateur.kernels.layout import (
     MISSING,
     N_BINS,
     NEW_VALUE,
+    REPEATS,
     SLOT,
     Search,
     cell_of,
@@ -17,9 +19,12 @@ from secateur.kernels.machine import add_four, lowest_bit
 
 
 @step
-def fill_bins(codes: Ints, cells: Floats, lane_bins: Ints, bins: Floats, classes: int, voting: bool) -> None:
+def fill_bins(
+    codes: Ints, cells: Floats, pools: Floats, lane_bins: Ints, bins: Floats, classes: int, voting: bool
+) -> None:
     """Add each row's cell to one bin per lane. `classes` is 1 unless cells hold a class.
 
+    `pools` holds the records as floats if they are pools, and is otherwise empty.
     When rows are `voting` for a surrogate, the sum of squares gives way to a count of those that have a vote.
     """
     for row in range(len(codes)):
@@ -29,9 +34,13 @@ def fill_bins(codes: Ints, cells: Floats, lane_bins: Ints, bins: Floats, classes
             label, square = int(excess), mass * mass
         if voting:
             square = 1.0 if mass > 0.0 else 0.0
+        count = 1.0
+        if len(pools):
+            count = pools[row, REPEATS]
+            square *= pools[row, CONCENTRATION]
         for lane in range(len(lane_bins)):
             code = lane_bins[lane] + codes[row, FIRST_CODE + lane]
-            add_four(bins, 4 * (code * classes + label), (mass, excess, 1.0, square))
+            add_four(bins, 4 * (code * classes + label), (mass, excess, count, square))
 
 
 @inline

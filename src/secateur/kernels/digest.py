@@ -22,10 +22,10 @@ def _hash(value: float, salt: int) -> int:
 
 @kernel
 def checksum(values: Floats, salt: int, factors: Ints) -> int:
-    """The sum, modulo 2 ** 64, of each value's hash times its row's factor, made odd."""
+    """The sum, modulo 2 ** 64, of each value's hash times its row's factor."""
     total = at(0)
     for row in range(len(values)):
-        total += _hash(values[row], salt) * (factors[row] | at(1))
+        total += _hash(values[row], salt) * factors[row]
     return total  # type: ignore[return-value]
 
 

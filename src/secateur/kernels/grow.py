@@ -23,6 +23,7 @@ from secateur.kernels.layout import (
     OWNER,
     POSITION_SHIFT,
     PRIMARY,
+    REPEATS,
     ROLE,
     SLOT,
     SURROGATE,
@@ -105,6 +106,16 @@ def _child_predictions(numbers: Floats, sides: Ints, node: Node, criterion: Crit
 
 
 @inline
+def _has_rows(numbers: Floats, pooled: bool, enough: int) -> bool:
+    """Whether some records stand for `enough` rows."""
+    count = len(numbers)
+    if pooled and count < enough:
+        for row in range(len(numbers)):
+            count += int(numbers[row, REPEATS]) - 1
+    return count >= enough
+
+
+@inline
 def _any_undecided(sides: Ints) -> bool:
     seen = 0
     for row in range(len(sides)):
@@ -154,11 +165,12 @@ def grow_branches(
         first, last = half * len(rows.sides) + start, half * len(rows.sides) + stop
         words, numbers, codes = rows.words[first:last], rows.numbers[first:last], rows.codes[first:last]
         cells, sides = rows.cells[2 * start : 2 * stop], rows.sides[start:stop]
-        if stop - start >= criterion.min_split and depth < criterion.max_depth:
+        pools = numbers[: len(numbers) * rows.pooled]
+        if _has_rows(numbers, rows.pooled, criterion.min_split) and depth < criterion.max_depth:
             node = measure(numbers, cells, tallies, limits, criterion)
             if node.spread > 0.0:
                 if len(search.lane_bins):
-                    fill_bins(codes, cells, search.lane_bins, search.bins, classes, False)
+                    fill_bins(codes, cells, pools, search.lane_bins, search.bins, classes, False)
                 if credibility is not None:
                     fill_sizes(credibility, start, words, codes, cells, search.lane_bins, classes)
                 column = best_column(

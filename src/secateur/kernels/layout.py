@@ -21,6 +21,9 @@ MAX_ROWS = 200_000_000  # a position must fit in 28 bits
 # A row's record is a few 64-bit words: mass, value, then its number in the table and its 16-bit codes.
 MASS, VALUE, ORIGIN = 0, 1, 2
 FIRST_CODE = 10
+# A record may stand for a pool of equal rows. It then ends in two more words: how many they are, and the sum of
+# their squared masses over the square of their total. All the columns must be counted.
+REPEATS, CONCENTRATION = -2, -1
 
 # A bin is four numbers: the two of any cell, then its rows and a sum of squares.
 EXCESS, COUNT, SQUARES = 1, 2, 3
@@ -92,6 +95,7 @@ class Rows(NamedTuple):
     moves: Ints  # a row's next position << 3, with 1 for left or 2 for right
     spare: Ints
     leaf_start: Ints  # by row of the table: the first position of its leaf
+    pooled: bool  # whether records are pools, which then take the place of the table's rows
 
 
 class Search(NamedTuple):

@@ -99,7 +99,7 @@ def score_surrogates(
         vote = weights[words[row, ORIGIN] & 0xFFFFFFFF] * (sides[row] != UNDECIDED)
         own_cells[2 * row], own_cells[2 * row + 1] = vote, vote * (1 - 2 * (int(sides[row]) & 1))
         weight, lead, voters = weight + vote, lead + own_cells[2 * row + 1], voters + (vote > 0.0)
-    fill_bins(codes, own_cells, search.lane_bins, search.bins, 1, True)
+    fill_bins(codes, own_cells, rows.numbers[:0], search.lane_bins, search.bins, 1, True)
     margin, majority = TOLERANCE * weight, (weight + abs(lead)) / 2.0
     for column in range(len(search.columns)):
         kind, agreeing = search.columns[column, KIND], -math.inf

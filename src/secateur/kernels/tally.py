@@ -13,25 +13,28 @@ SLOTS = MOST_BINS + 2
 
 
 @kernel
-def tally_bins(values: Floats, rows: Ints, weights: Floats, edges: Floats, unseen: float, counts: Floats) -> None:
-    """Add to `counts`, [slots, 2], the rows and the weight of the `values` at `rows`. Spare `edges` are infinite."""
-    n_edges = 0
-    while n_edges < len(edges) and edges[n_edges] < np.inf:
-        n_edges += 1
-    for place in range(len(rows)):
-        value = values[at(rows[place])]
-        slot = 0
-        for edge in range(NUMBER_EDGES):  # a loop of known length is unrolled
-            slot += value >= edges[edge]
-        for edge in range(NUMBER_EDGES, n_edges):
-            slot += value >= edges[at(edge)]
-        slot = min(slot, n_edges)
-        if value != value:
-            slot = MISSING_SLOT
-        elif value == unseen:
-            slot = UNSEEN_SLOT
-        counts[at(slot), 0] += 1
-        counts[at(slot), 1] += weights[place]
+def tally_bins(values: Floats, weights: Floats, edges: Floats, unseen: float, counts: Floats, slots: Ints) -> None:
+    """Add to `counts`, [slots, 2], the rows and the weight of the `values`. Spare `edges` are infinite.
+
+    `slots` is working space for a block of rows. Each short loop over it compares many values in one instruction.
+    """
+    for start in range(0, len(values), len(slots)):
+        block = values[start : start + len(slots)]
+        slots.fill(0)
+        for edge in edges:
+            if edge == np.inf:
+                break
+            for i in range(len(block)):
+                slots[i] += block[i] >= edge
+        for i in range(len(block)):
+            slot = UNSEEN_SLOT if block[i] == unseen else slots[i]
+            slots[i] = slot if block[i] == block[i] else MISSING_SLOT
+        own = weights[start:]
+        for i in range(len(block)):
+            slot = at(slots[i])
+            weight = own[i]
+            counts[slot, 0] += 1.0
+            counts[slot, 1] += weight
 
 
 @kernel

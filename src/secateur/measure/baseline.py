@@ -1,7 +1,8 @@
 """Coarse summaries of the training rows' columns, against which new rows show drift."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from secateur.kernels.tally import MOST_BINS, NUMBER_EDGES, SLOTS, pool_bins, ta
 from secateur.tasks.sample import Sample
 from secateur.tree.structure import Structure
 
+BLOCK_ROWS = 512
 STEPS_IN_SPAN = 50  # an edge is rounded to a power of ten, of which at least so many lie between the outer edges
 
 
@@ -107,14 +109,14 @@ class Bins(Frozen):
                 edges[index, : bins - 1] = np.arange(levels, levels * bins, levels) // bins
         return Bins(tuple(columns), edges[columns])
 
-    def count(self, schema: Schema, columns: Mapping[int, Floats], rows: Ints | None, weights: Floats) -> Floats:
-        """[columns, slots, 2]: the rows and the weight in each bin, of all the rows of `columns` or of some."""
-        rows = read_only(np.arange(len(weights)) if rows is None else rows, np.int64)
+    def count(self, schema: Schema, column: Callable[[int], Floats], weights: Floats) -> Floats:
+        """[columns, slots, 2]: the rows and the weight in each bin. `column` gives the values at a place."""
         weights = read_only(weights)
         counts = np.zeros((len(self.columns), SLOTS, 2))
+        space = np.empty(BLOCK_ROWS, np.int64)
         for index, edges, own in zip(self.columns, self.edges, counts, strict=True):
             unseen = float(len(schema[index].levels)) if schema[index].kind in LEVEL_KINDS else np.nan
-            tally_bins(read_only(columns[index]), rows, weights, edges, unseen, own)
+            tally_bins(read_only(column(index)), weights, edges, unseen, own, space)
         return counts
 
     def count_sample(self, sample: Sample) -> BinCounts:
@@ -122,7 +124,12 @@ class Bins(Frozen):
         weighted = counts_weights(sample.design)
         weights = sample.response.weights if weighted else np.ones(len(sample))
         sizes = UnitSizes.of(weights, sample.groups, not weighted or sample.design.weight_kind == "frequency")
-        return BinCounts(self.count(sample.schema, sample.columns, sample.rows, weights), sizes)
+        count = partial(self.count, sample.schema, sample.pattern_column)
+        if sample.patterns is None:
+            return BinCounts(count(weights), sizes)
+        rows = count(sample.patterns.totals())[..., 1]
+        weight = count(sample.patterns.totals(weights))[..., 1] if weighted else rows
+        return BinCounts(np.stack([rows, weight], axis=-1), sizes)
 
 
 def _threshold_deciles(structure: Structure) -> tuple[Ints, Floats]:

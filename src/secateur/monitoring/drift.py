@@ -85,7 +85,7 @@ def count_drift(tree: Tree, table: Table, design: Design, columns: Mapping[int, 
         if column.kind == "ordered":  # whose unseen levels are routed as missing
             columns[index] = np.where(read_levels(table, column) == UNSEEN, len(column.levels), columns[index])
     bins = _bins(tree)
-    counts = bins.count(tree.schema, columns, None, weights)
+    counts = bins.count(tree.schema, columns.__getitem__, weights)
     unseen = [
         _unseen_levels(table, tree.schema[index]) if own[UNSEEN_SLOT, 0] else []
         for index, own in zip(bins.columns, counts, strict=True)

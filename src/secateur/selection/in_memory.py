@@ -97,7 +97,9 @@ class DividedTable:
         self.distinct = grower.presorted.distinct
         if self.division.repeats:
             self.grower = grower  # the folds' trees share its sorted columns
-        return grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
+        tree = grower.grow(rows.workers, last=not self.division.repeats, report=partial(rows.progress, "Growing"))
+        self.leaves = grower.leaves
+        return tree
 
     def summaries(self, path: PruningPath, bins: Bins) -> tuple[list[Fingerprint], BinCounts]:
         found = [training_fingerprint(path, self.training)]
@@ -107,11 +109,14 @@ class DividedTable:
 
     def count_values(self, columns: list[int]) -> tuple[Ints, Flags]:
         assert self.distinct is not None
-        missing = [np.isnan(self.training.column(index)).any() for index in columns]
+        sample = self.training
+        missing = [not sample.schema[x].conventions.complete and np.isnan(sample.column(x)).any() for x in columns]
         return np.maximum(self.distinct[columns], 1), np.array(missing, bool)
 
     def in_memory(self, tree: Tree) -> Routed:
-        return Routed.of(tree, self.training)
+        if self.leaves is None:
+            return Routed.of(tree, self.training)
+        return Routed(self.leaves, self.training.response, self.training.groups)
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         rows = self.rows

@@ -72,7 +72,7 @@ class DividedRows(Protocol):
         """For some predictors, at least the distinct values that growth can tell apart, and whether any is missing."""
 
     def in_memory(self, tree: Tree) -> Routed | None:
-        """The training rows at a tree's leaves, if they lie together."""
+        """The training rows at the maximal tree's leaves, if they lie together."""
 
     def out_of_fold(self, path: PruningPath) -> Iterator[tuple[PathLosses, int]]:
         """For each repeat, the training rows' losses under trees grown without their fold, and how many folds."""

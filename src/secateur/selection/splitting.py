@@ -20,6 +20,21 @@ def _ranks(values: Ints) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
+def _hash_predictors(sample: Sample) -> Ints:
+    """A hash of each pattern. Salted by its own content, a column is told from the others under any name."""
+    rows = np.ones(len(sample), np.uint64) if sample.patterns is None else sample.patterns.totals().astype(np.uint64)
+    hashes = np.zeros(len(rows), np.uint64)
+    salts = set()
+    for index in sorted(sample.columns, key=lambda index: sample.schema[index].name.casefold()):
+        values = sample.pattern_column(index)
+        salt = sum_hashes(values, 0, rows) & SALT
+        while salt in salts:
+            salt = (salt * 31 + 7) & SALT
+        salts.add(salt)
+        hash_rows([values], [salt], hashes)
+    return hashes
+
+
 def number_units(sample: Sample) -> Ints:
     """Number the groups, or else the rows, from 0 in an order that their content alone decides.
 
@@ -30,18 +45,9 @@ def number_units(sample: Sample) -> Ints:
         return _ranks(sample.groups)
     n = len(sample)
     response = sample.response
-    salts = set()
-    hashes, alike = np.zeros((2, n), np.uint64)
-    for index in sorted(sample.columns, key=lambda index: sample.schema[index].name.casefold()):
-        values = sample.column(index)
-        # Salted by its own content, a column is told from the others under any name and in any place.
-        salt = sum_hashes(values, 0, alike) & SALT
-        while salt in salts:
-            salt = (salt * 31 + 7) & SALT
-        salts.add(salt)
-        hash_rows([values], [salt], hashes)
-    order = np.argsort(hashes)
-    if (np.diff(hashes[order]) == 0).any():
+    hashes = sample.by_row(_hash_predictors(sample))
+    order = np.argsort(hashes) if sample.patterns is None or sample.patterns.number >= n else None
+    if order is None or (np.diff(hashes[order]) == 0).any():
         for salt, part in enumerate((response.values, response.extent, response.weights), 1):
             if part is not None and part.min() < part.max():
                 hash_rows([part if part is response.values and response.classes else _ranks(part)], [salt], hashes)

@@ -20,6 +20,7 @@ from secateur.data.identifiers import (
     sample_pairs,
 )
 from secateur.data.learn import learn_column, learn_schema
+from secateur.data.patterns import Patterns
 from secateur.data.provenance import Design, Digest, RowSketch, hash_identifiers, make_digest
 from secateur.data.schema import Schema
 from secateur.data.table import Table
@@ -46,6 +47,7 @@ class Sample:
     identifiers: Mapping[str, Ints] = field(default_factory=dict)  # found, and to be sketched; see `hash_values`
     sketches: tuple[RowSketch, ...] = ()  # for its digest
     responses: Schema = ()  # how the columns of the response were written
+    patterns: Patterns | None = None  # of `columns`, if they are few; otherwise each row is a pattern of its own
 
     def __len__(self) -> int:
         return len(self.response.values)
@@ -53,6 +55,14 @@ class Sample:
     def column(self, index: int) -> Floats:
         """One predictor's values."""
         return self.columns[index] if self.rows is None else self.columns[index].take(self.rows)
+
+    def pattern_column(self, index: int) -> Floats:
+        """One predictor's value in each pattern."""
+        return self.column(index) if self.patterns is None else self.patterns.columns[index]
+
+    def by_row(self, by_pattern: Ints) -> Ints:
+        """Each row's figure, from each pattern's."""
+        return by_pattern if self.patterns is None else by_pattern.take(self.patterns.of_row)
 
     def take(self, places: Ints) -> "Sample":
         """Some of the rows, without copying predictors."""
@@ -64,6 +74,7 @@ class Sample:
             ids=None if self.ids is None else self.ids[places],
             identifiers={name: hashes[places] for name, hashes in self.identifiers.items()},
             sketches=(),
+            patterns=self.patterns and self.patterns.take(places),
         )
 
     @property
@@ -268,7 +279,9 @@ def training_sample(
     require_predictors(schema, left_out)
     responses = tuple(learn_column(table, *column) for column in response_columns(task, design).items())
     changes = table.changes(column.name for column in (*schema, *responses))
-    sample = replace(sample, schema=schema, columns=dict(enumerate(columns)), responses=responses)
+    predictors = dict(enumerate(columns))
+    patterns = Patterns.of(predictors, sample.rows)
+    sample = replace(sample, schema=schema, columns=predictors, responses=responses, patterns=patterns)
     return sample, changes + notes + left_out + grouping
 
 

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from secateur.data.copies import SAMPLED_ROWS, are_copied, count_near, may_be_copied, salt_for
-from secateur.data.distinct import Distinct
+from secateur.data.copies import SAMPLED_ROWS, are_copied, count_near, hash_content, may_be_copied
+from secateur.data.distinct import Distinct, gather
 from secateur.data.identifiers import hash_values
 from secateur.data.overlap import (
     Sampled,
@@ -39,22 +39,27 @@ def _content(sample: Sample) -> list[Floats]:
     return [*own, *map(sample.column, sorted(sample.columns, key=lambda index: sample.schema[index].name))]
 
 
-def _hash(columns: Sequence[Floats]) -> Ints:
-    return hash_rows(columns, map(salt_for, range(len(columns))), np.zeros(len(columns[0]), np.uint64))
-
-
 def content_hashes(sample: Sample) -> Ints:
     """A hash of everything that the fit knows of each row, whatever the order of the columns."""
-    return _hash(_content(sample))
+    return hash_content(_content(sample))
 
 
 def sample_strata(sample: Sample) -> list[Distinct]:
     """A sample of the distinct rows of each class, since often only one is oversampled; or else of all the rows."""
-    columns, classes = _content(sample), len(sample.response.classes)
-    hashes = _hash(columns)
+    classes = len(sample.response.classes)
+    counts = None
+    plain = sample.design.weights is None and sample.response.extent is None
+    if plain and sample.patterns and (pools := sample.patterns.pools(sample.response.values, max(classes, 1))):
+        sample = sample.take(pools.examples)
+        counts = np.bincount(pools.of_row)
+    columns = _content(sample)
+    hashes = hash_content(columns)
 
     def sample_of(rows: Ints) -> Distinct:
-        return Distinct.of(hashes[rows], SAMPLED_ROWS, lambda at: np.column_stack([x[rows[at]] for x in columns]))
+        def describe(places: Ints) -> Floats:
+            return gather(columns, rows[places])
+
+        return Distinct.of(hashes[rows], SAMPLED_ROWS, describe, None if counts is None else counts[rows])
 
     if not 0 < classes <= MOST_STRATA:
         return [sample_of(np.arange(len(sample)))]
@@ -64,7 +69,7 @@ def sample_strata(sample: Sample) -> list[Distinct]:
 def count_neighbours(sample: Sample, strata: Sequence[Distinct]) -> Floats:
     """`count_near`, for the rows of a sample."""
     columns = _content(sample)
-    return count_near(strata, _hash(columns), columns)
+    return count_near(strata, hash_content(columns), columns)
 
 
 def with_own_groups(sample: Sample, keys: Ints, checksum: int) -> Sample:
@@ -111,11 +116,11 @@ def with_new_units(
 
 
 class _Columns(Mapping[str, Floats]):
-    """A sample's predictors by name. Each is gathered only when it is first needed."""
+    """A sample's predictors by name, for each pattern. Each is gathered only when it is first needed."""
 
     def __init__(self, sample: Sample) -> None:
         self.places = {sample.schema[index].name: index for index in sample.columns}
-        self.column = cache(sample.column)
+        self.column = cache(sample.pattern_column)
 
     def __getitem__(self, name: str) -> Floats:
         return self.column(self.places[name])
@@ -140,7 +145,8 @@ def sample_for_sketches(sample: Sample, ranking: Sequence[int]) -> list[Iterable
     """
     names = [sample.schema[index].name for index in ranking if index in sample.columns]
     columns = _Columns(sample)
-    return [sample_leading(order, columns, observations(sample)) for order in (names, names[:0:-1]) if order]
+    counts = observations(sample) if sample.patterns is None else sample.patterns.totals(observations(sample))
+    return [sample_leading(order, columns, counts, len(sample)) for order in (names, names[:0:-1]) if order]
 
 
 def make_sketches(samples: Iterable[Iterable[Sampled]], identifiers: Mapping[str, Distinct]) -> tuple[RowSketch, ...]:
@@ -164,6 +170,6 @@ def sketch_candidates(sample: Sample, sketches: Iterable[RowSketch]) -> list[Int
         if sketch.identifier:
             hashes = sample.identifiers.get(sketch.columns[0], hashes)
         elif columns.keys() >= set(sketch.columns):
-            hashes = hash_columns([columns[name] for name in sketch.columns])
+            hashes = sample.by_row(hash_columns([columns[name] for name in sketch.columns]))
         found.append(candidates(sketch, hashes))
     return found

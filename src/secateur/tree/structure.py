@@ -83,6 +83,8 @@ class Structure(Frozen):
 
     def route(self, sample: Sample) -> Ints:
         """The leaf of each row of a sample that was encoded with this tree's schema."""
+        if sample.patterns is not None and sample.patterns.number < len(sample):
+            return sample.by_row(self.routing.leaves(sample.patterns.columns, sample.patterns.number))
         return self.routing.leaves(sample.columns, len(sample), sample.rows)
 
     def kept_by(self, inner: Flags) -> Flags:

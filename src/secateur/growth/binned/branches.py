@@ -6,8 +6,8 @@ from secateur.growth.assemble import FALLBACK, MIDDLE, FoundSplits
 from secateur.growth.binned.nodes import GrowthContext, RowLocator, TreeNode
 from secateur.growth.binned.parts import Part, response_of, rows_by_label, take
 from secateur.growth.credibility import row_sizes, with_rows
-from secateur.growth.exact.grower import leaf_of_each_row, new_rows, split_all
 from secateur.growth.exact.presort import Presorted
+from secateur.growth.exact.splitting import leaf_of_each_row, new_rows, split_all
 from secateur.growth.workers import Workers
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import N_BINS

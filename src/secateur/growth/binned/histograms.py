@@ -38,7 +38,8 @@ def sum_histograms(context: GrowthContext, locator: RowLocator, part: Part) -> l
     columns = context.columns
     bins = np.zeros((len(locator.nodes), *_shape(context)))
     facts = np.tile([0.0, np.inf, -np.inf], (len(locator.nodes), 1))
-    space = np.empty((BLOCK_ROWS, layout.FIRST_CODE + len(columns)), np.uint16), np.empty(2 * BLOCK_ROWS)
+    records = np.empty((BLOCK_ROWS, layout.FIRST_CODE + len(columns)), np.uint16)
+    space = records, np.empty(2 * BLOCK_ROWS), np.empty((0, 0))
     cells = target.masses * context.scale, target.values
     lanes = columns[:, layout.FIRST_BIN].copy()
     for node, rows, own, known in zip(locator.nodes, locator.rows(part), bins, facts, strict=True):

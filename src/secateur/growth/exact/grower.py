@@ -6,32 +6,28 @@ from functools import partial
 
 import numpy as np
 
-from secateur.growth.assemble import FoundSplits, arrange_splits, joined, make_tree
-from secateur.growth.credibility import make_credibility, row_sizes, with_rows, with_space
+from secateur.growth.assemble import arrange_splits, make_tree
+from secateur.growth.credibility import make_credibility, row_sizes, with_rows
 from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
 from secateur.growth.cuts import given_edges
-from secateur.growth.exact.presort import Presorted, new_search, presort
+from secateur.growth.exact.pooled import MOST_VALUES, find_pools, pooled_rows, pooled_sizes
+from secateur.growth.exact.presort import presort
+from secateur.growth.exact.splitting import leaf_of_each_row, new_rows, split_all
 from secateur.growth.settings import Growth
 from secateur.growth.start import given_leaves, leaf_totals, without_empty_branches
 from secateur.growth.workers import Workers
-from secateur.kernels.columns import pack_rows
 from secateur.kernels.credibility import Credibility
-from secateur.kernels.grow import N_LISTED, N_PENDING, N_RULES, N_SPLITS, Output, grow_branches
 from secateur.kernels.jit import Flags, Floats, Ints
-from secateur.kernels.layout import COUNTED, FIRST_CODE, KIND, OWNER, Criterion, Rows
+from secateur.kernels.layout import COUNTED, KIND, Criterion, Rows
 from secateur.kernels.partition import filter_orders
-from secateur.kernels.surrogates import MAX_SURROGATES
 from secateur.measure.statistics import measure
 from secateur.measure.tree import Tree
-from secateur.tasks.base import Outcome, SplitTarget
+from secateur.tasks.base import Outcome
 from secateur.tasks.sample import Sample
 from secateur.tree.grafting import grafted
 from secateur.tree.structure import Structure
 
-VALUES_PER_CALL = 10_000_000  # about a twentieth of a second
-RULES_PER_CALL = 4096
 Branch = Callable[..., tuple[Structure, Ints]]  # as `Grower._branch`, from `among` on
-Pending = tuple[Ints, Floats]  # as in kernels.grow.Output
 
 
 class Grower:
@@ -46,10 +42,14 @@ class Grower:
         self.sizes = row_sizes(growth, outcome, sample.response)
         self.edges = given_edges(growth, sample.schema)
         directions = growth.directions(sample.schema, self.target.direction)
-        self.presorted = presort(sample, directions, self.edges, self.target.classes, workers)
+        self.pools = find_pools(sample, self.target, growth)
+        self.records = sample if self.pools is None else sample.take(self.pools.examples)
+        most_values = None if self.pools is None else MOST_VALUES
+        self.presorted = presort(self.records, directions, self.edges, self.target.classes, workers, most_values)
         self.scale = mass_scale(self.target.masses.max())
         self.start = start
         self.start_leaves = np.empty(0, np.int32) if start is None else start.route(sample)
+        self.leaves: Ints | None = None  # each row's in the maximal tree, once growth has found them
 
     def grow(
         self,
@@ -74,6 +74,8 @@ class Grower:
         training = measure(structure, self.outcome, self.sample, leaves, sums_only=not final)
         if self.start is not None:
             structure, training = without_empty_branches(structure, training)
+        elif final:
+            self.leaves = leaves
         outcome = self.outcome.to_keep(self.sample.response, criterion.min_leaf) if part is None else self.outcome
         return make_tree(structure, outcome, training, self.growth)
 
@@ -96,15 +98,17 @@ class Grower:
         rows = self._arrange(among, last)
         weights = self.sample.response.weights if self.growth.missing == "surrogates" else None
         classes = self.target.classes
+        if self.pools is not None and self.growth.limits_sizes:
+            credibility = with_rows(credibility, pooled_sizes(self.pools, self.sizes, among))
         found = split_all(
             rows, self.presorted, classes, criterion, credibility, workers, weights, competitors, report, limits
         )
         unit = gain_unit(self.growth, self.target) / self.scale
         structure, starts = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at, self.edges)
         leaves = leaf_of_each_row(rows, starts)
-        if among is not None:
-            leaves[~among] = -1
-        return structure, leaves
+        if self.pools is not None:
+            leaves = leaves.take(self.pools.of_row)
+        return structure, leaves if among is None else np.where(among, leaves, np.int32(-1))
 
     def _below_start(
         self,
@@ -133,10 +137,12 @@ class Grower:
         return structure, np.where(below < 0, -1, number[self.start_leaves] + below).astype(np.int32)
 
     def _value_at(self, column: int, places: Ints) -> Floats:
-        rows = self.sample.rows
+        rows = self.records.rows
         return self.sample.columns[column][places if rows is None else rows[places]]
 
     def _arrange(self, part: Flags | None, last: bool) -> Rows:
+        if self.pools is not None:
+            return pooled_rows(self.pools, self.target, self.scale, part, self.presorted)
         presorted, total = self.presorted, len(self.sample)
         origins = np.arange(total) if part is None else np.flatnonzero(part)
         consuming = part is None and last
@@ -165,96 +171,3 @@ class Grower:
             least = float(self.target.masses.min()) * self.scale * criterion.min_leaf / max(self.target.classes, 2)
             return criterion._replace(min_minority=least * (1 - 1e-6))
         return criterion
-
-
-def new_rows(target: SplitTarget, scale: float, origins: Ints, presorted: Presorted) -> Rows:
-    """Rows at the root: those numbered `origins`, with their masses times `scale`."""
-    n, total, lanes = len(origins), len(target.values), np.flatnonzero(presorted.columns[:, KIND] >= COUNTED)
-    words, sides = np.empty((2 * n, (FIRST_CODE + len(lanes) + 3) // 4), np.int64), np.empty((2, n), np.uint8)
-    rows = Rows(
-        words=words,
-        numbers=words.view(np.float64),
-        codes=words.view(np.uint16),
-        entries=presorted.entries,
-        cells=np.empty(2 * n),
-        sides=sides[0],
-        second_sides=sides[1],
-        moves=np.empty(total, np.int32),
-        spare=np.empty(total + 1, np.int32),
-        leaf_start=np.zeros(total, np.int32),
-    )
-    pack_rows(rows, origins, target.masses, scale, target.values, presorted.codes, lanes)
-    return rows
-
-
-def leaf_of_each_row(rows: Rows, starts: Ints) -> Ints:
-    """Each row's leaf once growth is done, as a place among the nodes that begin at `starts`."""
-    node_at = rows.moves  # its work is done
-    # A leaf is the last node to begin at its position, and the last assignment wins.
-    node_at[starts] = np.arange(len(starts))
-    return node_at.take(rows.leaf_start)
-
-
-def split_all(
-    rows: Rows,
-    presorted: Presorted,
-    classes: int,
-    criterion: Criterion,
-    credibility: Credibility | None,
-    workers: Workers,
-    weights: Floats | None = None,
-    competitors: int = 0,
-    report: Callable[[float], None] | None = None,
-    root_limits: tuple[float, float] = (-np.inf, np.inf),
-) -> FoundSplits:
-    """Split the rows until every node is a leaf. `weights` asks for surrogates."""
-    n, columns = len(rows.sides), presorted.columns
-    budget = VALUES_PER_CALL // (len(columns) + 4)
-    budget = budget if workers.pool is None else min(budget, n // 2)
-    rules_per_node = 1 + MAX_SURROGATES + competitors
-    local = presorted.scratch
-    finished = 0
-    pieces: list[FoundSplits] = []
-
-    def work(job: Pending) -> list[Pending]:
-        nonlocal finished
-        if not hasattr(local, "search"):
-            local.search = new_search(columns, classes)
-            local.tallies = np.zeros((4, classes)) if classes > 1 else None
-        output = _new_output(job, min(n, RULES_PER_CALL) + rules_per_node, len(local.search.level_codes))
-        examples = presorted.examples
-        credible = with_space(credibility, local.search)
-        grow_branches(
-            rows, local.search, output, examples, criterion, credible, local.tallies, weights, competitors, budget
-        )
-        used = output.used
-        splits = output.splits[: used[N_SPLITS]].copy()
-        rules = output.rules[: used[N_RULES]].copy()
-        scores = output.scores[: used[N_RULES]].copy()
-        pieces.append(FoundSplits(splits, rules, scores, output.listed[: used[N_LISTED]].copy()))
-        pending, limits = output.pending[: used[N_PENDING]], output.limits[: used[N_PENDING]]
-        sizes = pending[:, 1] - pending[:, 0]
-        if report is not None:
-            finished += int(np.diff(job[0][:, :2]).sum() - sizes.sum())
-            report(finished / n)
-        large = np.flatnonzero(sizes > n // 32) if workers.pool is not None else np.empty(0, int)
-        shares = [*large[:, None], np.delete(np.arange(len(pending)), large)]
-        return [(pending[share], limits[share]) for share in shares if len(share)]
-
-    workers.drain(work, (np.array([[0, n, 0]]), np.array([root_limits])))
-    return joined(pieces)
-
-
-def _new_output(job: Pending, rules: int, levels: int) -> Output:
-    count = len(job[0])
-    output = Output(
-        splits=np.empty((rules, 4), np.int64),
-        rules=np.empty((rules, OWNER + 1), np.int64),
-        scores=np.empty((rules, 2)),
-        listed=np.empty(4 * levels + 8 * rules, np.int32),
-        pending=np.empty((count + 256, 3), np.int64),
-        limits=np.empty((count + 256, 2)),
-        used=np.array([0, 0, 0, count]),
-    )
-    output.pending[:count], output.limits[:count] = job
-    return output

@@ -80,12 +80,15 @@ def _count_values(values: Floats, most: int, codes: Ints) -> Ints | None:
     return ranked
 
 
-def presort(sample: Sample, directions: list[int], edges: Edges, classes: int, workers: Workers) -> Presorted:
-    """Count the columns that have few values, and sort the others. One that has `edges` is banded first."""
+def presort(
+    sample: Sample, directions: list[int], edges: Edges, classes: int, workers: Workers, most_values: int | None = None
+) -> Presorted:
+    """Count the columns that have up to `most_values`, and sort the others. One that has `edges` is banded first."""
     n, local = len(sample), threading.local()
     # A column fills its row of only one of these, and pages that are never written take no memory.
     entries, codes = np.empty((len(sample.schema), n), np.int32), np.empty((len(sample.schema), n), np.uint16)
-    most_values = min(COUNTED_BINS, max(CACHED_BINS // len(sample.schema), 64), n // 8 * classes) // classes
+    if most_values is None:
+        most_values = min(COUNTED_BINS, max(CACHED_BINS // len(sample.schema), 64), n // 8 * classes) // classes
 
     def prepare(index: int) -> tuple[int, Ints, int]:
         values, column = read_only(sample.column(index)), sample.schema[index]

@@ -10,8 +10,9 @@ import numpy as np
 from secateur.errors import InputError, option
 from secateur.growth.assemble import arrange_splits
 from secateur.growth.credibility import with_rows
-from secateur.growth.exact.grower import Branch, Grower, leaf_of_each_row, new_rows, split_all
+from secateur.growth.exact.grower import Branch, Grower
 from secateur.growth.exact.presort import presort
+from secateur.growth.exact.splitting import leaf_of_each_row, new_rows, split_all
 from secateur.growth.guided.guides import Guide, fit_booster, fit_estimator
 from secateur.growth.guided.limits import allowed_splits
 from secateur.growth.guided.pool import Pool, copies_per_row, make_pool
