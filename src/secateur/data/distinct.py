@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from secateur.kernels.jit import Floats, Ints
@@ -20,6 +19,19 @@ HASHES = 2**64
 def _cut(size: int, rows: float) -> int:
     """The hash below which twice `size` of so many rows are expected to lie, if they all differ."""
     return min(int(2 * size / max(rows, 1) * HASHES), HASHES - 1)
+
+
+def _run_starts(rising: Ints) -> Ints:
+    """Where each distinct value first occurs."""
+    is_new = np.ones(len(rising), bool)
+    np.not_equal(rising[1:], rising[:-1], out=is_new[1:])
+    return is_new.nonzero()[0]
+
+
+def distinct_hashes(hashes: Ints) -> Ints:
+    """As `np.unique`, whose hash table is many times slower than a sort when nearly all values differ."""
+    rising = np.sort(hashes)
+    return rising[_run_starts(rising)]
 
 
 def gather(columns: Sequence[Floats], places: Ints) -> Floats:
@@ -47,22 +59,21 @@ class Distinct:
         thinned_for: int = 0,
     ) -> "Distinct":
         """The sample of items with these hashes. `describe` gives the values to keep, from the items' places."""
-        # Hashes are uniform, so a cut finds the least without a sort. Repeats may call for a higher one.
+        # Hashes are uniform, so a cut finds the least without sorting all. Repeats may call for a higher one.
         cut = _cut(size, thinned_for or len(hashes))
         while True:
-            places = np.flatnonzero(hashes <= np.uint64(cut))
+            places = (hashes <= np.uint64(cut)).nonzero()[0]
             if counts is not None:
                 places = places[counts[places] > 0]
-            codes, found = pd.factorize(hashes[places])
-            if thinned_for or len(found) >= size or cut == HASHES - 1:
+            places = places[hashes[places].argsort()]
+            starts = _run_starts(hashes[places])
+            if thinned_for or len(starts) >= size or cut == HASHES - 1:
                 break
             cut = min(16 * cut, HASHES - 1)
-        example = np.empty(len(found), np.int64)
-        example[codes] = places
-        tally = np.bincount(codes, None if counts is None else counts[places]).astype(np.float64)
-        least = np.argsort(found)[:size]
+        tally = np.add.reduceat(np.ones(len(places)) if counts is None else counts[places], starts, dtype=np.float64)
+        examples = places[starts[:size]]
         total = len(hashes) if counts is None else counts.sum()
-        return Distinct(size, float(total), found[least], tally[least], describe(example[least]), thinned_for)
+        return Distinct(size, float(total), hashes[examples], tally[:size], describe(examples), thinned_for)
 
     @staticmethod
     def merged(parts: Sequence["Distinct"]) -> "Distinct":

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from secateur.data.copies import RARE, expected_twins, salt_for
-from secateur.data.distinct import HASHES, Distinct, gather
+from secateur.data.distinct import HASHES, Distinct, distinct_hashes, gather
 from secateur.data.provenance import RowSketch
 from secateur.kernels.digest import add_coarse_to_hashes
 from secateur.kernels.jit import Floats, Ints, read_only
@@ -60,14 +60,15 @@ def sketch_leading(samples: Iterable[Sampled]) -> list[RowSketch]:
     sketches = []
     for names, rows in samples:
         once = rows.counts == 1
-        if once.sum() < max(FEWEST_MARKS, 2 * (rows.counts == 2).sum()):
+        twice = rows.counts == 2
+        if np.count_nonzero(once) < max(FEWEST_MARKS, 2 * np.count_nonzero(twice)):
             continue  # new rows would match about as often as the old ones
         # A grid or a table of cells lists each row once by design, and another would list the same.
         rare = expected_twins(rows) < RARE
-        marked = once & rare
-        if marked.sum() >= FEWEST_MARKS:
-            sketches.append(_sketch(names, rows, rows.hashes[marked], int((rare & (rows.counts == 2)).sum())))
-        if marked.sum() > 0.95 * len(marked):
+        marked = rows.hashes[once & rare]
+        if len(marked) >= FEWEST_MARKS:
+            sketches.append(_sketch(names, rows, marked, int(np.count_nonzero(rare & twice))))
+        if len(marked) > 0.95 * len(rows.hashes):
             break
     return sketches
 
@@ -84,7 +85,7 @@ def sketch_identifiers(name: str, values: Distinct) -> list[RowSketch]:
 
 def _sketch(names: tuple[str, ...], rows: Distinct, hashes: Ints, pairs: int | None) -> RowSketch:
     width = rows.limit // (BLUR * len(hashes)) + 1
-    marks = np.unique(hashes // np.uint64(width)).astype("<u2")
+    marks = distinct_hashes(hashes // np.uint64(width)).astype("<u2")
     # By Good and Turing's estimate, a new row equals one of those seen once with chance 2 x (those seen twice) / n.
     chance = 0.0 if pairs is None else 2 * (pairs + 3 * pairs**0.5 + 2) / rows.total
     return RowSketch(names, pairs is None, rows.limit, width, marks.tobytes(), chance)
@@ -93,12 +94,6 @@ def _sketch(names: tuple[str, ...], rows: Distinct, hashes: Ints, pairs: int | N
 def candidates(sketch: RowSketch, hashes: Ints) -> Ints:
     """The distinct hashes of new rows that fall in the part of all hashes which the sketch sampled."""
     return distinct_hashes(hashes[(hashes <= np.uint64(sketch.limit)) & (hashes != 0)])
-
-
-def distinct_hashes(hashes: Ints) -> Ints:
-    """As `np.unique`, whose hash table is many times slower than a sort when nearly all values differ."""
-    rising = np.sort(hashes)
-    return np.append(rising[:1], rising[1:][rising[1:] != rising[:-1]])
 
 
 def shared_rows(sketch: RowSketch, sampled: Ints, rows: float) -> float:

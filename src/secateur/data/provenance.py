@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from secateur.data.distinct import distinct_hashes
 from secateur.data.frozen import Frozen
 from secateur.data.table import Table
 from secateur.errors import InputError, check_choice, option
@@ -93,6 +94,10 @@ def _no_hashes() -> Ints:
     return np.empty(0, np.uint64)
 
 
+def _union(one: Ints, other: Ints) -> Ints:
+    return distinct_hashes(np.concatenate([one, other]))
+
+
 @dataclass(frozen=True, eq=False)
 class Provenance(Frozen):
     """Digests of the tables that grew or chose a tree, and hashes of their group and row identifiers."""
@@ -112,8 +117,8 @@ class Provenance(Frozen):
         return replace(
             self,
             digests=(*(digest for digest in earlier.digests if digest not in self.digests), *self.digests),
-            group_hashes=np.union1d(earlier.group_hashes, self.group_hashes),
-            id_hashes=np.union1d(earlier.id_hashes, self.id_hashes),
+            group_hashes=_union(earlier.group_hashes, self.group_hashes),
+            id_hashes=_union(earlier.id_hashes, self.id_hashes),
         )
 
     def including(self, digest: Digest, groups: Ints | None, ids: Ints | None) -> "Provenance":
@@ -121,8 +126,8 @@ class Provenance(Frozen):
         return replace(
             self,
             digests=(*self.digests, digest),
-            group_hashes=self.group_hashes if groups is None else np.union1d(self.group_hashes, groups),
-            id_hashes=self.id_hashes if ids is None else np.union1d(self.id_hashes, ids),
+            group_hashes=self.group_hashes if groups is None else _union(self.group_hashes, groups),
+            id_hashes=self.id_hashes if ids is None else _union(self.id_hashes, ids),
         )
 
 

@@ -239,8 +239,13 @@ def _from_arrow(name: str, array: Any, as_labels: bool) -> Values:
         return _times(array)
     if types.is_nested(held):
         raise InputError(f"Column {name!r} holds {held}, which a tree cannot split. Name it in {option('exclude')}.")
+    if types.is_string_view(held):
+        array = array.cast(pa.large_string())
+    if types.is_string(array.type) or types.is_large_string(array.type):
+        encoded = array.dictionary_encode()
+        return Values("category", _codes(encoded.indices), encoded.dictionary.to_numpy(zero_copy_only=False).tolist())
     if not types.is_dictionary(held):
-        array = (array.cast(pa.large_string()) if types.is_string_view(held) else array).dictionary_encode()
+        array = array.dictionary_encode()
     labels = _labels(array.dictionary)
     codes = _codes(array.indices)
     # A dictionary may list a missing value, or one label twice.

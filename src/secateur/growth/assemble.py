@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from secateur.data.frozen import freeze
 from secateur.data.schema import MICROSECONDS_PER_DAY, TIME_KINDS, Schema
 from secateur.growth.cuts import Edges
 from secateur.growth.settings import Growth
@@ -91,14 +92,14 @@ def arrange_splits(
         cut = (rules.column == column) & (found[order, HIGH] != ALL_PRESENT)
         rules.threshold[cut] = own[np.searchsorted(own, neighbours[order[cut], 0], side="right")]
         rules.digits[cut] = AS_GIVEN
-    return Structure(parent, schema, Rules(*rules)), starts
+    return Structure(freeze(parent), schema, Rules(*map(freeze, rules))), starts
 
 
 def _monotone_splits(structure: Structure, growth: Growth) -> Flags | None:
     """Which nodes cut a column that is under a monotone constraint; None if no column is."""
-    constrained = np.array(growth.directions(structure.schema), bool)
-    if not constrained.any():
+    if not any((growth.monotone or {}).values()):
         return None
+    constrained = np.array(growth.directions(structure.schema), bool)
     rules = structure.require_rules()
     cuts = (rules.role == PRIMARY) & constrained[rules.column] & (rules.threshold > -np.inf)
     return np.isin(np.arange(structure.n_nodes), rules.node[cuts])
@@ -120,7 +121,7 @@ def make_tree(structure: Structure, outcome: Outcome, training: Statistics, grow
     if growth.limits_sizes and outcome.task.exposure_column:
         weights = outcome.masses(training.sums)  # a row may be a whole tariff cell
     fallback = heavier_sides(weights, structure.right, rules.fallback)
-    rules = replace(rules, fallback=fallback)
+    rules = replace(rules, fallback=freeze(fallback))
     sums = outcome.with_fitted(structure.parent, training.sums, _monotone_splits(structure, growth))
     unscored = structure.given if growth.guide is None else ~structure.is_leaf
     if unscored is not None:

@@ -47,7 +47,7 @@ def residual_sums(total: Floats, mass: Floats, second: Floats, third: Floats) ->
     """
     ratio = total / np.where(mass > 0, mass, np.inf)
     squares = second[0] - 2 * ratio * second[1] + ratio**2 * second[2]
-    cubes = third[0] - 3 * ratio * third[1] + 3 * ratio**2 * third[2] - ratio**3 * third[3]
+    cubes = third[0] - 3 * ratio * third[1] + 3 * ratio**2 * third[2] - ratio**2 * ratio * third[3]
     varies = squares > 1e-13 * second[0]
     return np.where(varies, squares, 0.0), np.where(varies, cubes, 0.0)
 

@@ -2,35 +2,30 @@
 
 from secateur.kernels.jit import Floats, Ints, at, kernel
 
+WINS, SEEN, LATEST, TIED = range(4)  # of a side: its pairs won, its weight so far, its last value and that one's weight
+
 
 @kernel
-def count_wins(
-    values: Floats, weights: Floats, starts: Ints, above: Ints, sibling: Ints, seen: Floats, wins: Floats
-) -> None:
-    """Add to each side's `wins` the pairs in which its row has a greater value than its sibling's; a tie is half.
+def count_wins(values: Floats, weights: Floats, starts: Ints, above: Ints, sibling: Ints, tallies: Floats) -> None:
+    """Count for each side the pairs in which its row has a greater value than its sibling's; a tie is half.
 
     Rows come by rising value. A row `starts` at the lowest side that holds it, and `above` leads from a side to the
-    next; both end with -1. `seen` starts at zero, and ends as each side's weight.
+    next; both end with -1. `tallies` [nodes, 4] starts at zero.
     """
-    first = 0
-    while first < len(values):
-        stop = first + 1
-        while stop < len(values) and values[stop] == values[first]:
-            stop += 1
-        # The sibling's rows are counted once without this run of equal values and once with it.
-        for turn in range(3 if stop - first > 1 else 1):
-            for row in range(first, stop):
-                side = starts[row]
-                while side >= 0:
-                    if stop - first == 1:
-                        wins[at(side)] += weights[row] * seen[at(sibling[at(side)])]
-                        seen[at(side)] += weights[row]
-                    elif turn == 1:
-                        seen[at(side)] += weights[row]
-                    else:
-                        wins[at(side)] += weights[row] * seen[at(sibling[at(side)])] / 2
-                    side = above[at(side)]
-        first = stop
+    for row in range(len(values)):
+        value = values[row]
+        weight = weights[row]
+        side = starts[row]
+        while side >= 0:
+            own = tallies[at(side)]
+            other = tallies[at(sibling[at(side)])]
+            shared = other[TIED] * (other[LATEST] == value) / 2
+            own[WINS] += weight * (other[SEEN] - shared)
+            other[WINS] += weight * shared
+            own[SEEN] += weight
+            own[TIED] = own[TIED] * (own[LATEST] == value) + weight
+            own[LATEST] = value
+            side = above[at(side)]
 
 
 @kernel

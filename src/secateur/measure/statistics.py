@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secateur.data.frozen import Frozen
+from secateur.data.frozen import Frozen, freeze
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.sums import ROWS
 from secateur.measure.spread import power_sums, spread_from
@@ -61,7 +61,7 @@ def measure(
     leaves = structure.route(sample) if leaves is None else leaves
     sums = outcome.node_sums(structure.parent, leaves, sample.response)
     if sums_only:
-        return Statistics(sums)
+        return Statistics(freeze(sums))
     frequencies = sample.design.weight_kind == "frequency"
     rows = (leaves, sample.response, sample.groups)
     variance = variance_from(variance_sums(structure, outcome, frequencies, *rows)) if needs_variance(sample) else None

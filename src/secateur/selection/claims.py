@@ -11,7 +11,7 @@ from secateur.inference import shares
 from secateur.inference.split_tests import rank_sum_log_p
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import PRIMARY
-from secateur.kernels.ranks import count_wins, link_sides
+from secateur.kernels.ranks import SEEN, WINS, count_wins, link_sides
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.measure.claims import Claims
 from secateur.measure.leaves import variance_or_worth
@@ -169,8 +169,8 @@ def _rank_log_p(tree: Tree, rows: Routed, high: Ints, low: Ints) -> Floats:
     lowest, above = np.empty((2, tree.n_nodes), np.int32)
     link_sides(tree.parent, sibling, lowest, above)
     order = np.argsort(rows.response.values)
-    seen, wins = np.zeros((2, tree.n_nodes))
+    tallies = np.zeros((tree.n_nodes, 4))
     values = rows.response.values[order]
-    count_wins(values, rows.response.weights[order], lowest[rows.leaves[order]], above, sibling, seen, wins)
-    size = seen[high]
-    return rank_sum_log_p(wins[high] + size * (size + 1) / 2, size, seen[low])
+    count_wins(values, rows.response.weights[order], lowest.take(rows.leaves[order]), above, sibling, tallies)
+    size = tallies[high, SEEN]
+    return rank_sum_log_p(tallies[high, WINS] + size * (size + 1) / 2, size, tallies[low, SEEN])

@@ -39,8 +39,10 @@ def disclosable(path: PruningPath, rows: Ints, chosen: int) -> tuple[Flags, Flag
     # Given splits make the last subtree more than the root, and its loss is always kept too.
     given = tree.structure.given
     stated = [in_chosen] if given is None else [given, in_chosen & ~given, in_chosen]
+    outcome, sums = tree.require_sums()
+    predictions = outcome.scored_predictions(sums)
     while True:
-        changes = _Changes(tree, *_cells(tree, rows, in_chosen, is_open, hidden, anchors))
+        changes = _Changes(tree, predictions, *_cells(tree, rows, in_chosen, is_open, hidden, anchors))
         short = changes.kept & changes.has_cell & (changes.cells < tree.min_rows) & (rows >= tree.min_rows)
         if short.any():
             hidden |= _nearest_partner(tree, rows, in_chosen, changes, int(np.flatnonzero(short)[-1]))
@@ -76,13 +78,16 @@ def _cells(
         passes &= passes[above]
         above = above[above]
     passes &= passes[0]
-    kept = np.append(True, passes[tree.parent[1:]] & ~hidden[1:])
-    cells = np.where(passes, 0, rows)
+    is_kept = np.append(True, passes[tree.parent[1:]] & ~hidden[1:])
+    # Python's lists are several times quicker than arrays, one member at a time.
+    cells = np.where(passes, 0, rows).tolist()
+    kept, right, is_anchor = is_kept.tolist(), tree.right.tolist(), anchors.tolist()
     for node in np.flatnonzero(in_chosen)[::-1].tolist():
-        cells[node] = sum(cells[child] for child in (node + 1, tree.right[node]) if not kept[child])
-        if not anchors[node] and 0 < cells[node] < tree.min_rows:
+        left, other = node + 1, right[node]
+        cells[node] = (0 if kept[left] else cells[left]) + (0 if kept[other] else cells[other])
+        if not is_anchor[node] and 0 < cells[node] < tree.min_rows:
             kept[node] = False
-    return kept, cells
+    return np.array(kept), np.array(cells)
 
 
 def _branch(tree: Tree, node: int) -> slice:
@@ -152,12 +157,12 @@ def _safe_steps(path: PruningPath, changes: "_Changes", closed: Flags, chosen: i
 class _Changes:
     """How the held-out rows' predictions change as closed splits are added to a subtree, parents first."""
 
-    def __init__(self, tree: Tree, kept: Flags, cells: Ints) -> None:
-        outcome, sums = tree.require_sums()
-        self.predictions = outcome.scored_predictions(sums)
+    def __init__(self, tree: Tree, predictions: list[Any], kept: Flags, cells: Ints) -> None:
+        self.predictions = predictions
         self.kept = kept
         self.cells = cells
         self.has_cell = cells > 0
+        self.is_kept: list[bool] = kept.tolist()
         self.rows: list[int] = cells.tolist()
         self.right: list[int] = tree.right.tolist()
         self.min_rows = tree.min_rows
@@ -175,7 +180,7 @@ class _Changes:
             parts = self.branches.setdefault(top, {self.predictions[node]: self.rows[node]})
             parts[self.predictions[node]] -= self.rows[node]
             for child in (node + 1, self.right[node]):
-                if self.kept[child]:
+                if self.is_kept[child]:
                     continue
                 self.branch_of[child] = top
                 parts[self.predictions[child]] = parts.get(self.predictions[child], 0) + self.rows[child]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.data.distinct import distinct_hashes
 from secateur.data.provenance import Design, Provenance
 from secateur.data.schema import Schema
 from secateur.growth.exact.grower import Grower
@@ -53,7 +54,7 @@ class TableRows:
     def count_units(self) -> int:
         sample = self.sample
         if sample.groups is not None:
-            return len(np.unique(sample.groups))
+            return len(distinct_hashes(sample.groups))
         return int(sample.response.weights.sum()) if self.design.weight_kind == "frequency" else len(sample)
 
     def split_off(self, share: float, random: np.random.Generator) -> tuple[Sample, Sample]:

@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from secateur.data.overlap import distinct_hashes, shared_rows
+from secateur.data.distinct import distinct_hashes
+from secateur.data.overlap import shared_rows
 from secateur.data.provenance import Design, Digest, Provenance, RowSketch
 from secateur.errors import InputError
 from secateur.kernels.jit import Ints

@@ -8,9 +8,9 @@ import numpy as np
 from secateur.checks import is_number
 from secateur.errors import InputError
 from secateur.inference.intervals import garwood_interval
-from secateur.kernels.jit import Flags, Floats, Ints
+from secateur.kernels.balance import balance_rates
+from secateur.kernels.jit import Flags, Floats, Ints, read_only
 from secateur.kernels.sums import DEVIANCE, MASS, MEAN
-from secateur.tasks.balance import balanced_rates
 from secateur.tasks.base import LossCap, Wording
 from secateur.tasks.intervals import overdispersed, tweedie_dispersion
 from secateur.tasks.leaves import LeafRows
@@ -56,7 +56,10 @@ class PoissonOutcome(MeanOutcome):
         rates = super()._fitted(sums)
         rates[0] = sums[0, MEAN]  # without the rounding of shrinking it toward itself
         if rates[0] > 0:
-            rates = balanced_rates(parent, sums[:, MASS], rates, monotone)
+            nodes = len(parent)
+            constrained = read_only(np.zeros(nodes) if monotone is None else monotone, bool)
+            space = np.zeros(nodes, np.int64), np.full((nodes, 2), [-np.inf, np.inf])
+            balance_rates(read_only(parent, np.int32), sums[:, MASS].copy(), constrained, rates, *space)
         return np.column_stack([sums[:, :RATE], rates])
 
     def _fitted(self, sums: Floats) -> Floats:

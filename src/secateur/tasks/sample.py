@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from secateur.data.cells import Label
-from secateur.data.distinct import Distinct
+from secateur.data.distinct import Distinct, distinct_hashes
 from secateur.data.encode import encode, read_numbers, refuse_rows
 from secateur.data.identifiers import (
     Identifier,
@@ -151,7 +151,7 @@ def read_response(
     rows = np.flatnonzero(~(blank | weightless)) if notes else None
     groups = _read_groups(table, design, rows)
     ids = None if design.row_id is None else hash_identifiers(table, table.require(design.row_id, "the row ids"), rows)
-    if ids is not None and len(np.unique(ids)) < len(ids):
+    if ids is not None and len(distinct_hashes(ids)) < len(ids):
         raise InputError(
             f"Column {design.row_id!r} (the row ids) repeats a value, so some rows are not independent. "
             "Remove the copies, or name the column as `groups`."

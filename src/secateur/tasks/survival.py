@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
+from functools import cached_property
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -48,9 +50,17 @@ class SurvivalOutcome(PoissonOutcome):
     def exposure(self, response: Response) -> Floats | None:
         if self.knots is None or self.hazards is None or response.extent is None:
             return response.extent
-        beyond = np.maximum(response.extent - self.knots[-1], 0) * self.hazards[-1] / self.knots[-1]
-        hazard: Floats = np.interp(response.extent, self.knots, self.hazards) + beyond
-        return np.where(response.extent == 0, np.maximum(hazard, INSTANT * self.hazards[-1]), hazard)
+        if response not in self._exposures:
+            times = response.extent
+            beyond = np.maximum(times - self.knots[-1], 0) * self.hazards[-1] / self.knots[-1]
+            hazard = np.interp(times, self.knots, self.hazards) + beyond
+            self._exposures[response] = np.where(times == 0, np.maximum(hazard, INSTANT * self.hazards[-1]), hazard)
+        return self._exposures[response]
+
+    @cached_property
+    def _exposures(self) -> WeakKeyDictionary[Response, Floats]:
+        """Every fold asks for the same rows' exposures. They are kept only for as long as those rows are."""
+        return WeakKeyDictionary()
 
     def lifetables(self, leaves: Ints, response: Response) -> Lifetables:
         assert response.extent is not None

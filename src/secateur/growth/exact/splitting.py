@@ -103,7 +103,9 @@ def split_all(
         if report is not None:
             finished += int(np.diff(job[0][:, :2]).sum() - sizes.sum())
             report(finished / n)
-        large = np.flatnonzero(sizes > n // 32) if workers.pool is not None else np.empty(0, int)
+        if workers.pool is None:
+            return [(pending, limits)] if len(pending) else []
+        large = np.flatnonzero(sizes > n // 32)
         shares = [*large[:, None], np.delete(np.arange(len(pending)), large)]
         return [(pending[share], limits[share]) for share in shares if len(share)]
 
