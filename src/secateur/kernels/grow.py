@@ -34,6 +34,7 @@ from secateur.kernels.layout import (
     Node,
     Rows,
     Search,
+    cells_start,
 )
 from secateur.kernels.partition import mark_sides, partition
 from secateur.kernels.scan import predicted, within_constraints
@@ -164,7 +165,8 @@ def grow_branches(
         half, budget, column = depth & 1, budget - (stop - start), -1
         first, last = half * len(rows.sides) + start, half * len(rows.sides) + stop
         words, numbers, codes = rows.words[first:last], rows.numbers[first:last], rows.codes[first:last]
-        cells, sides = rows.cells[2 * start : 2 * stop], rows.sides[start:stop]
+        all_cells = rows.flat[cells_start(rows, start, half) :]
+        cells, sides = all_cells[2 * start : 2 * stop], rows.sides[start:stop]
         pools = numbers[: len(numbers) * rows.pooled]
         if _has_rows(numbers, rows.pooled, criterion.min_split) and depth < criterion.max_depth:
             node = measure(numbers, cells, tallies, limits, criterion)
@@ -178,7 +180,7 @@ def grow_branches(
                     rows.entries,
                     start,
                     codes,
-                    rows.cells,
+                    all_cells,
                     tallies,
                     node,
                     criterion,
@@ -195,7 +197,7 @@ def grow_branches(
                     _store_rule(output, search, ranked, COMPETITOR if rank else PRIMARY, neighbours)
             fallback = UNDECIDED
             if weights is not None:
-                fallback = score_surrogates(rows, search, column, start, words, codes, weights)
+                fallback = score_surrogates(rows, search, column, start, words, codes, all_cells, weights)
                 for _ in range(MAX_SURROGATES):
                     ranked = _next_best(search.scores, TOLERANCE)
                     if ranked >= 0:

@@ -88,14 +88,20 @@ class Rows(NamedTuple):
     words: Ints  # [2 n, width] records; nodes at even depth use the first half, their children the second
     numbers: Floats  # the same memory as floats
     codes: Ints  # the same memory as 16-bit codes
+    flat: Floats  # the same memory in one line; see `cells_start`
     entries: Ints  # [sorted columns, n or more]
-    cells: Floats  # [2 n]
     sides: Ints
     second_sides: Ints  # those given by a surrogate
     moves: Ints  # a row's next position << 3, with 1 for left or 2 for right
     spare: Ints
     leaf_start: Ints  # by row of the table: the first position of its leaf
     pooled: bool  # whether records are pools, which then take the place of the table's rows
+
+
+@inline
+def cells_start(rows: Rows, start: int, half: int) -> int:
+    """Where position 0 would have its cell, for the node at `start`. Cells borrow its children's future records."""
+    return int(((1 - half) * len(rows.sides) + start) * rows.words.shape[1] - 2 * start)
 
 
 class Search(NamedTuple):

@@ -85,7 +85,7 @@ def _best_levels(search: Search, column: int, order: Ints, bins: Floats, heavier
 
 @step
 def score_surrogates(
-    rows: Rows, search: Search, primary: int, start: int, words: Ints, codes: Ints, weights: Floats
+    rows: Rows, search: Search, primary: int, start: int, words: Ints, codes: Ints, all_cells: Floats, weights: Floats
 ) -> int:
     """Leave in `search` each other column's best imitation of the sides marked so far. Returns the heavier side.
 
@@ -93,7 +93,7 @@ def score_surrogates(
     constraint would break it, and one with many levels agrees by chance, so neither stands in.
     """
     stop = start + len(codes)
-    own_cells, sides = rows.cells[2 * start : 2 * stop], rows.sides[start:stop]
+    own_cells, sides = all_cells[2 * start : 2 * stop], rows.sides[start:stop]
     weight, lead, voters = 0.0, 0.0, 0.0
     for row in range(len(codes)):
         vote = weights[words[row, ORIGIN] & 0xFFFFFFFF] * (sides[row] != UNDECIDED)
@@ -107,7 +107,7 @@ def score_surrogates(
             order = search.occupied[: occupied_bins(search, column, codes, own_cells, 1)]
             cells = search.bins[bins_start(search, column, 1) :]
         else:
-            order, cells = rows.entries[search.columns[column, SLOT]][start:stop], rows.cells
+            order, cells = rows.entries[search.columns[column, SLOT]][start:stop], all_cells
         usable = column != primary and kind != MANY_LEVELS and search.columns[column, DIRECTION] == 0
         if usable and kind == CATEGORY:
             agreeing = _best_levels(search, column, order, cells, LEFT if lead > margin else RIGHT, margin)

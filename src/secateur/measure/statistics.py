@@ -42,7 +42,7 @@ class Statistics(Frozen):
         # In preorder, the last node kept at or before a removed one is the leaf that took it in.
         lifetables = self.lifetables and self.lifetables.moved((np.cumsum(kept) - 1).astype(np.int32))
         spread = None if self.spread is None else self.spread[kept]
-        return Statistics(self.sums[kept], variance, lifetables, spread)
+        return Statistics(freeze(self.sums.compress(kept, axis=0)), variance, lifetables, spread)
 
 
 def measure(
@@ -59,9 +59,9 @@ def measure(
     be left out by a leaf of -1. Held-out rows need no `lifetables`, which are never kept for them.
     """
     leaves = structure.route(sample) if leaves is None else leaves
-    sums = outcome.node_sums(structure.parent, leaves, sample.response)
+    sums = freeze(outcome.node_sums(structure.parent, leaves, sample.response))
     if sums_only:
-        return Statistics(freeze(sums))
+        return Statistics(sums)
     frequencies = sample.design.weight_kind == "frequency"
     rows = (leaves, sample.response, sample.groups)
     variance = variance_from(variance_sums(structure, outcome, frequencies, *rows)) if needs_variance(sample) else None

@@ -63,12 +63,18 @@ class ShareEvidence(Evidence):
 
     def _contrasts(self, training: Floats, splits: Splits) -> tuple[Ints, Flags]:
         """For each split, the class whose share differs most in the training rows, and whether it is higher left."""
-        left, right, both = (
-            training[nodes, FIRST_CLASS:] / training[nodes, WEIGHT, None]
-            for nodes in (splits.left, splits.right, splits.nodes)
-        )
-        place = np.full(len(left), len(self.outcome.classes) - 1)
-        if len(self.outcome.classes) > 2:
+        gaps = np.zeros(len(splits.nodes))
+        places = np.full(len(gaps), len(self.outcome.classes) - 1)
+        most = np.full(len(gaps), -1.0)
+        nodes = np.stack([splits.left, splits.right, splits.nodes])
+        weights = training[nodes, WEIGHT]
+        # A class at a time, since all at once would take several times the tree's own memory.
+        for place in range(len(self.outcome.classes))[0 if len(self.outcome.classes) > 2 else -1 :]:
+            left, right, both = training[:, FIRST_CLASS + place].take(nodes) / weights
             variance = both * (1 - both)
-            place = ((left - right) ** 2 / np.where(variance > 0, variance, np.inf)).argmax(axis=1)
-        return place, (left > right)[np.arange(len(place)), place]
+            contrast = (left - right) ** 2 / np.where(variance > 0, variance, np.inf)
+            is_ahead = contrast > most
+            places[is_ahead] = place
+            gaps = np.where(is_ahead, left - right, gaps)
+            most = np.maximum(most, contrast)
+        return places, gaps > 0

@@ -57,6 +57,6 @@ def _grow(context: GrowthContext, node: TreeNode, part: Part) -> GrownBranch:
     credibility = with_rows(node.credibility, row_sizes(context.growth, context.outcome, response))
     found = split_all(rows, presorted, context.classes, criterion, credibility, Workers(), root_limits=node.limits)
     starts = np.sort(np.append(0, found.splits[:, MIDDLE]))
-    sums = context.outcome.tally(leaf_of_each_row(rows, starts), len(starts), response)
+    sums = context.outcome.tally(leaf_of_each_row(rows.leaf_start, starts), len(starts), response)
     found.splits[:, :FALLBACK] += node.start
     return found, starts + node.start, sums

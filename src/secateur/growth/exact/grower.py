@@ -103,9 +103,11 @@ class Grower:
         found = split_all(
             rows, self.presorted, classes, criterion, credibility, workers, weights, competitors, report, limits
         )
+        n_records, leaf_start = len(rows.sides), rows.leaf_start
+        del rows  # most of a fit's memory
         unit = gain_unit(self.growth, self.target) / self.scale
-        structure, starts = arrange_splits(found, len(rows.sides), unit, self.sample.schema, self._value_at, self.edges)
-        leaves = leaf_of_each_row(rows, starts)
+        structure, starts = arrange_splits(found, n_records, unit, self.sample.schema, self._value_at, self.edges)
+        leaves = leaf_of_each_row(leaf_start, starts)
         if self.pools is not None:
             leaves = leaves.take(self.pools.of_row)
         return structure, leaves if among is None else np.where(among, leaves, np.int32(-1))

@@ -38,8 +38,8 @@ def new_rows(
         words=words,
         numbers=words.view(np.float64),
         codes=words.view(np.uint16),
+        flat=words.view(np.float64).reshape(-1),
         entries=presorted.entries,
-        cells=np.empty(2 * n),
         sides=sides[0],
         second_sides=sides[1],
         moves=np.empty(total, np.int32),
@@ -53,12 +53,12 @@ def new_rows(
     return rows
 
 
-def leaf_of_each_row(rows: Rows, starts: Ints) -> Ints:
+def leaf_of_each_row(leaf_start: Ints, starts: Ints) -> Ints:
     """Each row's leaf once growth is done, as a place among the nodes that begin at `starts`."""
-    node_at = rows.moves  # its work is done
+    node_at = np.empty(starts.max() + 1, np.int32)
     # A leaf is the last node to begin at its position, and the last assignment wins.
     node_at[starts] = np.arange(len(starts))
-    return node_at.take(rows.leaf_start)
+    return node_at.take(leaf_start)
 
 
 def split_all(

@@ -187,4 +187,4 @@ class GuidedGrower(Grower):
         weights = sample.response.weights if self.growth.missing == "surrogates" else None
         found = split_all(records, presorted, classes, criterion, credibility, workers, weights, 0, report, limits)
         structure, starts = arrange_splits(found, len(sample), 1.0, schema, lambda x, at: columns[x][at], self.edges)
-        return structure, leaf_of_each_row(records, starts)
+        return structure, leaf_of_each_row(records.leaf_start, starts)
