@@ -61,7 +61,7 @@ def sketch_leading(samples: Iterable[Sampled]) -> list[RowSketch]:
     for names, rows in samples:
         once = rows.counts == 1
         twice = rows.counts == 2
-        if np.count_nonzero(once) < max(FEWEST_MARKS, 2 * np.count_nonzero(twice)):
+        if np.count_nonzero(once) < max(FEWEST_MARKS, 2 * int(np.count_nonzero(twice))):
             continue  # new rows would match about as often as the old ones
         # A grid or a table of cells lists each row once by design, and another would list the same.
         rare = expected_twins(rows) < RARE

@@ -51,7 +51,7 @@ def sample_strata(sample: Sample) -> list[Distinct]:
     plain = sample.design.weights is None and sample.response.extent is None
     if plain and sample.patterns and (pools := sample.patterns.pools(sample.response.values, max(classes, 1))):
         sample = sample.take(pools.examples)
-        counts = np.bincount(pools.of_row)
+        counts = np.bincount(pools.of_row).astype(np.float64)
     columns = _content(sample)
     hashes = hash_content(columns)
 
