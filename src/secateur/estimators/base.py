@@ -24,7 +24,7 @@ from secateur.fitting import Select, fit
 from secateur.growth.settings import SETTINGS, Growth
 from secateur.kernels.jit import Floats, Ints
 from secateur.tasks.base import Task
-from secateur.tree.rules import ACTIVE_ROWS
+from secateur.tree.rules import FEWEST_ROWS
 
 sklearn_base, _validation = (import_extra(f"sklearn.{name}", "sklearn") for name in ("base", "utils.validation"))
 Class = TypeVar("Class", bound=type)
@@ -262,7 +262,7 @@ class PrunedTree(sklearn_base.BaseEstimator):  # type: ignore[misc, name-defined
             if not self.allow_missing and np.isnan(X[:1].sum()):
                 for index, place in zip(routing.columns, places, strict=True):
                     refuse_blank(self.tree_.schema[index], X[:, place])
-            if len(X) <= ACTIVE_ROWS:
+            if len(X) <= FEWEST_ROWS:
                 # With so few rows, the time would go on gathering them one column at a time.
                 block, leaves = np.ascontiguousarray(X.T.take(places, axis=0), np.float64), np.empty(len(X), np.int32)
                 routing.route_block(block, leaves)

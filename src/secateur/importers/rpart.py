@@ -101,7 +101,7 @@ def _read_tree(unwrapped: Unwrapped) -> Tree:
         outcome, sums = _rate_sums(fit, [response, *terms], counts, parent)
     schema, places = _schema(fit, kinds, unwrapped.dummies)
     found = list(_splits(fit, np.flatnonzero(~is_leaf), schema, places, unwrapped.dummies))
-    # rpart puts the lower mean on the left. Putting the lower values there lets routing take its short cut.
+    # rpart puts the lower mean on the left. Putting the lower values there makes its splits read as ours do.
     swapped = np.zeros(len(parent), bool)
     swapped[[rule["node"] for rule in found if rule["role"] == PRIMARY and rule["flipped"]]] = True
     order, number, new_parent = preorder(parent, is_right ^ swapped[parent])

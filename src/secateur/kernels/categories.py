@@ -13,9 +13,10 @@ from secateur.kernels.credibility import (
     place_thin,
     sizes_start,
 )
-from secateur.kernels.jit import Floats, Ints, at, inline, step
+from secateur.kernels.jit import Floats, Ints, at, inline, step, whole
 from secateur.kernels.layout import (
     COUNT,
+    COUNTED,
     EXCESS,
     FIRST_BIN,
     KIND,
@@ -179,7 +180,8 @@ def best_division(
         if mark_thin(order, bins, starts, criterion.min_leaf, credibility) < 2:
             return -math.inf
     between, trust = _signal(order, bins, starts, tallies, node.mass, credibility)
-    if search.columns[column, KIND] != MANY_LEVELS:
+    kind = search.columns[column, KIND]
+    if kind != MANY_LEVELS:
         trust = 1.0
     # No division gains more than giving each level its own child.
     bounded = starts[levels] == len(order) and criterion.power <= 1.0
@@ -209,7 +211,7 @@ def best_division(
                 filled += 1
         for i in range(filled, len(order)):
             arranged[i] = order[i]
-        gain, place, _ = best_cut(arranged, bins, True, tallies, bar, 0, node, criterion, credibility)
+        gain, place, _ = best_cut(arranged, bins, kind >= COUNTED, tallies, bar, whole(0), node, criterion, credibility)
         if place >= 0:
             best, bar, entry = gain, gain + node.margin, 0
             for rank in range(levels):

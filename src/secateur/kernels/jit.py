@@ -21,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # An unsigned index spares the test for a negative one.
 at = np.uint64
+# A function that is passed a bare constant is compiled again for it. This makes it an ordinary 64-bit number.
+whole = cast(Callable[[Any], int], np.int64)
 CHECKS_BOUNDS = bool(config.BOUNDSCHECK)
 
 # Numba checks only a kernel's own file for changes, so editing a callee would leave its callers stale.

@@ -1,65 +1,30 @@
-"""Sending rows down a binary tree whose nodes are in preorder."""
+"""Sending rows down a binary tree whose nodes are in preorder.
 
-import math
+Rows go down together, a node at a time, so that a rule is read once for all its rows and no row waits for another.
+A node's rows are a range of places in one of two lists, and its children's are the same range in the other list.
+"""
+
 from typing import NamedTuple
 
-import numpy as np
+from secateur.kernels.jit import Floats, Ints, at, inline, kernel, step, whole
+from secateur.kernels.layout import LEFT, UNDECIDED
 
-from secateur.kernels.jit import Floats, Ints, at, inline, kernel, step
-from secateur.kernels.layout import UNDECIDED
-
-# A node's mask has a bit for each level that goes right, the unseen one last, if its column has few enough.
-MASK_LEVELS = 59
-MISSING_BIT = 60  # missing values go right
-CONSULT_BIT = 61  # the rules must be read in full for a value that is present; the next bit, for one that is missing
-LEVEL_BITS, ROW = (2 << MASK_LEVELS) - 1, 0x7FFFFFFF
-THRESHOLDS, MASKS, RULES = range(3)  # the most that routing by a tree needs to read
+BELOW, NOT_BELOW, MARKED, GOES_LEFT = range(4)  # tests of a row; only the last serves any rules
+LEVELS_PER_SEARCH = 16  # marking so many levels takes as long as searching for one
 
 
 class Router(NamedTuple):
-    """A tree's rules in full, and a short form of each node's first rule that serves most rows."""
+    """A tree's primary and surrogate rules, as in `tree.rules.Rules`."""
 
-    shortcuts: Ints  # [nodes x 4]: row of the block << 1 | is inner; (right child - left child) << 32; mask; and
-    cutoffs: Floats  # (the same memory as floats) the least value that goes right
-    first_rule: Ints  # [nodes + 1]
+    right: Ints  # by node
     fallback: Ints
-    column: Ints  # by rule, from here on
+    first_rule: Ints  # [nodes + 1]
+    column: Ints  # by rule, from here on: a row of the block
     threshold: Floats
     flipped: Ints
     missing_side: Ints
     first_level: Ints  # [rules + 1]
     levels: Ints  # code << 1 | side, rising within a rule
-
-
-@kernel
-def fill_shortcuts(router: Router, rule_nodes: Ints, right: Ints, level_counts: Ints) -> int:
-    """Fill the router's `shortcuts` and `first_rule`. `level_counts` is by row of the block. Returns its needs."""
-    rule = router.first_rule[0] = 0
-    needs = THRESHOLDS
-    for node in range(len(right)):
-        first, row, mask, cutoff = rule, 0, 0, math.nan
-        while rule < len(rule_nodes) and rule_nodes[rule] == node:
-            rule += 1
-        if rule > first:
-            row, threshold, missing = router.column[first], router.threshold[first], router.missing_side[first]
-            alone, fallback = rule == first + 1, int(router.fallback[node])
-            if threshold != threshold and alone and level_counts[row] <= MASK_LEVELS:
-                mask = LEVEL_BITS * fallback
-                for place in range(router.first_level[first], router.first_level[first + 1]):
-                    level = int(router.levels[place])
-                    mask ^= ((level & 1) ^ fallback) << (level >> 1)
-            elif threshold == threshold and not router.flipped[first]:
-                cutoff = threshold
-            elif threshold != -math.inf:
-                mask = 1 << CONSULT_BIT
-            if missing == UNDECIDED and not alone:
-                mask |= 2 << CONSULT_BIT
-            mask |= (fallback if missing == UNDECIDED else int(missing)) << MISSING_BIT
-        router.first_rule[node + 1], router.cutoffs[4 * node + 3] = rule, cutoff
-        router.shortcuts[4 * node], router.shortcuts[4 * node + 2] = row << 1 | (rule > first), mask
-        router.shortcuts[4 * node + 1] = (int(right[node]) - node - 1) << 32
-        needs = max(needs, RULES if mask >> CONSULT_BIT else MASKS if mask & LEVEL_BITS else THRESHOLDS)
-    return needs
 
 
 @step
@@ -85,50 +50,86 @@ def _consult(router: Router, node: int, block: Floats, row: int) -> int:
 
 
 @inline
-def _fetch(router: Router, block: Floats, leaves: Ints, active: Ints, values: Floats, count: int) -> int:
-    """Keep the active rows that are not at a leaf, read the value each is asked for, and return how many."""
-    remaining = 0
-    for i in range(count):
-        entry = active[at(remaining)] = active[i]
-        node, row = entry >> 32, entry & ROW
-        column = router.shortcuts[at(4 * node)]
-        values[at(remaining)], leaves[row] = block[column >> 1 & ROW, row], node
-        remaining += column & 1
-    return remaining
+def _deal(router: Router, node: int, block: Floats, test: int, marked: Ints, rows: Ints, dealt: Ints) -> int:
+    """Put the `rows` that pass a `test` at the front of `dealt` and the others at its back, and count the former."""
+    rule = at(router.first_rule[at(node)])
+    values, threshold, flipped = block[at(router.column[rule])], router.threshold[rule], router.flipped[rule] != 0
+    front, back = 0, len(rows) - 1
+    for place in range(len(rows)):
+        row = rows[place]
+        value = values[at(row)]
+        if test == BELOW:
+            passed = whole(value < threshold)
+        elif test == NOT_BELOW:
+            passed = whole(value >= threshold)
+        elif test == MARKED:
+            code = at(whole(value)) if value == value else at(len(marked) - 1)
+            passed = whole(marked[min(code, at(len(marked) - 1))])
+        elif value == value and threshold == threshold:
+            passed = whole((value >= threshold) == flipped)
+        else:
+            passed = whole(_consult(router, node, block, row) == LEFT)
+        # Writing to both ends spares a branch that the processor could not predict.
+        dealt[at(front)] = dealt[at(back)] = row
+        front += passed
+        back += passed - 1
+    return front
 
 
 @inline
-def _advance(router: Router, block: Floats, active: Ints, values: Floats, count: int, needs: int) -> None:
-    """Take each active row one step down, doing no more than the tree `needs`."""
-    for i in range(count):
-        node, value = active[i] >> 32, values[i]
-        mask, absent = router.shortcuts[at(4 * node + 2)], np.int64(value != value)
-        side = np.int64(value >= router.cutoffs[at(4 * node + 3)]) | (mask >> MISSING_BIT & absent)
-        if needs > THRESHOLDS:
-            # Adding 2 ** 52 leaves a small whole number in the last bits, and is harmless on any other value.
-            code = np.float64(value + 2.0**52).view(np.int64) & 63
-            side |= (mask & LEVEL_BITS) >> code & (absent ^ 1)
-            if needs == RULES and mask >> (CONSULT_BIT + absent) & 1:
-                side = _consult(router, node, block, active[i] & ROW)
-        active[i] += (1 << 32) + side * router.shortcuts[at(4 * node + 1)]
+def _divide(router: Router, node: int, block: Floats, marked: Ints, rows: Ints, dealt: Ints) -> tuple[int, int]:
+    """Deal a node's rows by the cheapest test that serves. Returns how many are at the front, and their side."""
+    rule = at(router.first_rule[at(node)])
+    alone = router.first_rule[at(node + 1)] - router.first_rule[at(node)] == 1
+    fallback = whole(router.fallback[at(node)])
+    missing = whole(router.missing_side[rule])
+    missing = fallback if missing == UNDECIDED and alone else missing
+    if router.threshold[rule] == router.threshold[rule] and missing != UNDECIDED:
+        # A missing value fails either comparison, so the one made is that of the other side.
+        if missing != router.flipped[rule]:
+            return _deal(router, node, block, whole(BELOW), marked, rows, dealt), 1 - missing
+        return _deal(router, node, block, whole(NOT_BELOW), marked, rows, dealt), 1 - missing
+    listed = router.levels[router.first_level[rule] : router.first_level[rule + at(1)]]
+    if not alone or len(listed) > LEVELS_PER_SEARCH * len(rows):
+        return _deal(router, node, block, whole(GOES_LEFT), marked, rows, dealt), LEFT
+    for level in listed:
+        marked[at(level >> 1)] = (level & 1) != fallback
+    marked[len(marked) - 1] = missing != fallback
+    front = _deal(router, node, block, whole(MARKED), marked, rows, dealt)
+    for level in listed:
+        marked[at(level >> 1)] = 0
+    return front, 1 - fallback
 
 
 @kernel
-def route(router: Router, needs: int, block: Floats, leaves: Ints, active: Ints, values: Floats) -> None:
-    """Fill `leaves` for the first rows of `block` [columns, rows]. `active` and `values` are working space.
+def route(router: Router, block: Floats, leaves: Ints, lists: Ints, waiting: Ints, marked: Ints) -> None:
+    """Fill `leaves` for the first rows of `block` [columns, rows].
 
-    Several hundred rows take each half of a step in turn, without a branch, so that the processor overlaps their
-    waits for memory. An active row is its node << 32 | its number.
+    The rest is working space: `lists` [2, rows]; `waiting` [rows, 3], for the nodes still to visit; and `marked`, all
+    zero, with a place for each level, for an unseen one and for a missing value.
     """
-    for start in range(0, len(leaves), len(active)):
-        count = min(len(active), len(leaves) - start)
-        for i in range(count):
-            active[i] = start + i
-        while count > 0:
-            count = _fetch(router, block, leaves, active, values, count)
-            if needs == THRESHOLDS:
-                _advance(router, block, active, values, count, THRESHOLDS)
-            elif needs == MASKS:
-                _advance(router, block, active, values, count, MASKS)
-            else:
-                _advance(router, block, active, values, count, RULES)
+    for row in range(len(leaves)):
+        lists[0, row] = row
+    node = whole(0)
+    start, stop = 0, len(leaves)
+    half = n_waiting = 0
+    while start < len(leaves):
+        right = router.right[at(node)]
+        if right < 0:
+            for place in range(start, stop):
+                leaves[at(lists[at(half), at(place)])] = node
+            if n_waiting == 0:
+                return
+            n_waiting -= 1
+            start = stop
+            node, stop, half = waiting[at(n_waiting), 0], waiting[at(n_waiting), 1], waiting[at(n_waiting), 2]
+            continue
+        count, side = _divide(router, node, block, marked, lists[at(half), start:stop], lists[at(1 - half), start:stop])
+        half = 1 - half
+        node, other = (node + 1, right) if side == LEFT else (right, node + 1)
+        if count == 0:
+            node = other
+        elif start + count < stop:
+            waiting[at(n_waiting), 0], waiting[at(n_waiting), 1], waiting[at(n_waiting), 2] = other, stop, half
+            n_waiting += 1
+            stop = start + count

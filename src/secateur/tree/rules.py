@@ -9,10 +9,10 @@ from secateur.data.frozen import Frozen, freeze
 from secateur.data.schema import Schema
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.kernels.layout import COMPETITOR, UNDECIDED
-from secateur.kernels.route import Router, fill_shortcuts, route
+from secateur.kernels.route import Router, route
 
-BLOCK_VALUES = 1 << 17  # predictor values gathered at a time, few enough to stay in the cache
-ACTIVE_ROWS = 512
+BLOCK_VALUES = 1 << 18  # predictor values gathered at a time, few enough to stay in the cache
+FEWEST_ROWS = 512  # in a block, however many columns it has
 AS_GIVEN = 18  # the digits of a threshold that the user chose: more than any float needs
 PER_RULE = {
     "node": np.int32,
@@ -89,19 +89,24 @@ class Routing:
             rules = rules.select(np.flatnonzero(rules.role != COMPETITOR))
         used = np.bincount(rules.column, minlength=len(schema)) > 0
         self.columns: list[int] = np.flatnonzero(used).tolist()
-        block_row, shortcuts = (used.cumsum() - 1)[rules.column], np.empty(4 * len(right), np.int64)
         self.router = Router(
-            *(shortcuts, shortcuts.view(np.float64), np.empty(len(right) + 1, np.int64), rules.fallback, block_row),
-            *(rules.threshold, rules.flipped, rules.missing_side, rules.first_level, rules.levels),
+            right=right,
+            fallback=rules.fallback,
+            first_rule=np.bincount(rules.node + 1, minlength=len(right) + 1).cumsum(),
+            column=(used.cumsum() - 1)[rules.column],
+            threshold=rules.threshold,
+            flipped=rules.flipped,
+            missing_side=rules.missing_side,
+            first_level=rules.first_level,
+            levels=rules.levels,
         )
-        level_counts = np.array([len(schema[column].levels) for column in self.columns], np.int64)
-        self.needs = fill_shortcuts(self.router, rules.node, right, level_counts)
+        self.most_levels = max((len(schema[column].levels) for column in self.columns), default=0)
         for array in self.router:
             freeze(array)
 
     def leaves(self, columns: Mapping[int, Floats], n_rows: int, rows: Ints | None = None) -> Ints:
         """The leaf of each of `n_rows` rows of encoded columns: all of them, or those in `rows`."""
-        size = max(min(BLOCK_VALUES // max(len(self.columns), 1), n_rows), min(ACTIVE_ROWS, n_rows), 1)
+        size = max(min(BLOCK_VALUES // max(len(self.columns), 1), n_rows), min(FEWEST_ROWS, n_rows), 1)
         block, leaves = np.empty((len(self.columns), size)), np.empty(n_rows, np.int32)
         for start in range(0, n_rows, size):
             stop = min(start + size, n_rows)
@@ -116,7 +121,8 @@ class Routing:
         if not self.columns:
             leaves[:] = 0
             return
-        route(self.router, self.needs, block, leaves, np.empty(ACTIVE_ROWS, np.int64), np.empty(ACTIVE_ROWS))
+        lists, waiting = np.empty((2, len(leaves)), np.int32), np.empty((len(leaves), 3), np.int32)
+        route(self.router, block, leaves, lists, waiting, np.zeros(self.most_levels + 2, np.uint8))
 
 
 def heavier_sides(weights: Floats, right: Ints, decided: Ints | None = None) -> Ints:
