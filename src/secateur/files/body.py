@@ -112,8 +112,8 @@ def _is_sum(text: str, cells: Arrow, rows: NDArray[np.int64]) -> bool:
     """Whether the last number is the sum of enough others, none negative."""
     totals = _possible_values(text)
     # A few rows nearly always show that it is not, without reading the column.
-    terms = map(_possible_values, cells.take(rows[:-1][:PROBED_ROWS]).to_pylist())
-    if not totals or sum(min(values, default=0) for values in terms) > 1.001 * max(totals):
+    terms = [min(_possible_values(cell), default=0) for cell in cells.take(rows[:-1][:PROBED_ROWS]).to_pylist()]
+    if not totals or min(terms) < 0 or sum(terms) > 1.001 * max(totals):
         return False
     with suppress(InputError):
         numbers = read_columns([TextColumn("", cells.take(rows), str, kind="number")], ())[0].values

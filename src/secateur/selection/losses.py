@@ -41,7 +41,8 @@ def are_frequencies(design: Design, rows: Routed | Sample) -> bool:
     kind = design.weight_kind
     if rows.groups is not None:
         return False
-    return kind == "frequency" or (kind is None and bool((rows.response.weights % 1 == 0).all()))
+    weights = rows.response.weights
+    return kind == "frequency" or (kind is None and bool((weights == np.floor(weights)).all()))
 
 
 class LossSums(NamedTuple):

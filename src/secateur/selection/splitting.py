@@ -61,7 +61,7 @@ def number_units(sample: Sample) -> Ints:
 def random_folds(units: Ints, folds: int, random: np.random.Generator) -> Ints:
     """Each row's fold, from its unit's number. Folds differ by at most one unit, and none is empty."""
     count = int(units.max()) + 1
-    assigned: Ints = (random.permutation(count) % folds).astype(np.int32)[units]
+    assigned: Ints = (random.permutation(count).astype(np.int32) % folds)[units]
     return assigned
 
 
