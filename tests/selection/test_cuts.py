@@ -149,3 +149,9 @@ def test_the_bounds_hold_together(name, targets):
     false, certified = false_and_certified(LAWS[name], targets, 60)
     assert false <= 9 / 60  # a true rate of 5% passes this once in 1,300
     assert certified > 0.5
+
+
+def test_the_reason_given_for_pruning_on_probabilities_is_the_cut(fit):
+    text = " ".join(str(fit).split())
+    assert "pruned for its probabilities, so that a cut on them could be moved" in text
+    assert "few splits would change a label" not in text

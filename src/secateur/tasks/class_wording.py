@@ -15,7 +15,7 @@ from secateur.tasks.class_task import ERRORS, SUMMED_BRIER, SUMMED_BRIER_NAME, C
 def class_wording(
     task: ClassTask, classes: tuple[Label, ...], totals: Floats, pruned_on: str, scored_by: str, shrinkage: float
 ) -> Wording:
-    """How a classification, its risk and its loss are named. Only a tree for a rare class has `shrinkage`."""
+    """How a classification, its risk and its loss are named. Only a tree for a rare class or a cut has `shrinkage`."""
     unit, loss = ("cost units", "mean cost") if task.costs else ("errors", "error rate")
     advice = f"give {option('costs')}, or prune on probabilities with {option('risk', 'gini')}"
     unit = {"gini": "Gini impurity", "entropy": "entropy (nats)"}.get(pruned_on, unit)
@@ -35,6 +35,8 @@ def class_wording(
 
 
 def _why_probabilities(task: ClassTask, classes: tuple[Label, ...], totals: Floats) -> str:
+    if task._for_cut:
+        return "The tree was pruned for its probabilities, so that a cut on them could be moved to meet the target."
     commonest = int(totals.argmax())
     share = format_share(totals[commonest] / totals.sum())
     name = name_class(task.target, classes, commonest)
