@@ -39,7 +39,7 @@ def showing_progress() -> Iterator[Callable[[str, float], None]]:
 
     @cache  # so that it is said once
     def announce() -> None:
-        say(["Compiling for this machine. It takes up to about 20 seconds, once; later runs start at once."])
+        say(["Compiling for this machine. It takes 10 to 30 seconds, once; later runs start at once."])
 
     try:
         with on_compilation(announce):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secateur.data.frozen import Frozen
+from secateur.data.frozen import Frozen, freeze
 from secateur.data.saved import require
 from secateur.kernels.jit import Floats, Ints
 
@@ -37,7 +37,7 @@ class Lifetables(Frozen):
         leaf, time = leaf[order], time[order]
         starts = np.flatnonzero(np.append(True, (np.diff(leaf) != 0) | (np.diff(time) != 0)))
         events, leaving = (np.add.reduceat(weights[order], starts) for weights in (events, leaving))
-        return Lifetables(leaf[starts], time[starts], events, leaving)
+        return Lifetables(*map(freeze, (leaf[starts], time[starts], events, leaving)))
 
     def moved(self, new_leaf: Ints) -> "Lifetables":
         """The tables of a pruned tree, given the leaf that each old node's rows now reach."""

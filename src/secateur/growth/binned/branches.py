@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from secateur.growth.assemble import FALLBACK, MIDDLE, FoundSplits
+from secateur.growth.assemble import FALLBACK, MIDDLE, FoundSplits, joined
 from secateur.growth.binned.nodes import GrowthContext, RowLocator, TreeNode
 from secateur.growth.binned.parts import Part, response_of, rows_by_label, take
 from secateur.growth.credibility import row_sizes, with_rows
@@ -55,7 +55,8 @@ def _grow(context: GrowthContext, node: TreeNode, part: Part) -> GrownBranch:
     rows = new_rows(context.outcome.split_target(response), context.scale, np.arange(node.rows), presorted)
     criterion = node.criterion._replace(max_depth=node.criterion.max_depth - node.depth)
     credibility = with_rows(node.credibility, row_sizes(context.growth, context.outcome, response))
-    found = split_all(rows, presorted, context.classes, criterion, credibility, Workers(), root_limits=node.limits)
+    pieces = split_all(rows, presorted, context.classes, criterion, credibility, Workers(), root_limits=node.limits)
+    found = joined(pieces)
     starts = np.sort(np.append(0, found.splits[:, MIDDLE]))
     sums = context.outcome.tally(leaf_of_each_row(rows.leaf_start, starts), len(starts), response)
     found.splits[:, :FALLBACK] += node.start

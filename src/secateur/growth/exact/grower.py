@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from secateur.growth.assemble import arrange_splits, make_tree
+from secateur.growth.assemble import arrange_splits, joined, make_tree
 from secateur.growth.credibility import make_credibility, row_sizes, with_rows
 from secateur.growth.criterion import gain_unit, make_criterion, mass_scale
 from secateur.growth.cuts import given_edges
@@ -100,11 +100,12 @@ class Grower:
         classes = self.target.classes
         if self.pools is not None and self.growth.limits_sizes:
             credibility = with_rows(credibility, pooled_sizes(self.pools, self.sizes, among))
-        found = split_all(
+        pieces = split_all(
             rows, self.presorted, classes, criterion, credibility, workers, weights, competitors, report, limits
         )
         n_records, leaf_start = len(rows.sides), rows.leaf_start
         del rows  # most of a fit's memory
+        found = joined(pieces)
         unit = gain_unit(self.growth, self.target) / self.scale
         structure, starts = arrange_splits(found, n_records, unit, self.sample.schema, self._value_at, self.edges)
         leaves = leaf_of_each_row(leaf_start, starts)
@@ -150,7 +151,9 @@ class Grower:
         consuming = part is None and last
         entries = presorted.entries if consuming else np.empty((len(presorted.entries), len(origins) + 1), np.int32)
         rows = new_rows(self.target, self.scale, origins, replace(presorted, entries=entries))
-        if not consuming and (presorted.columns[:, KIND] < COUNTED).any():
+        if consuming:
+            self.presorted = replace(presorted, codes=np.empty((0, 0), np.uint16))  # the records hold them now
+        elif (presorted.columns[:, KIND] < COUNTED).any():
             dropped = np.zeros(total, np.uint8) if part is None else (~part).view(np.uint8)
             filter_orders(presorted.entries, entries, presorted.columns, dropped, rows.moves, rows.spare)
         return rows

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.growth.assemble import FoundSplits, joined
+from secateur.growth.assemble import FoundSplits
 from secateur.growth.credibility import with_space
 from secateur.growth.exact.presort import Presorted, new_search
 from secateur.growth.workers import Workers
@@ -17,7 +17,7 @@ from secateur.kernels.surrogates import MAX_SURROGATES
 from secateur.tasks.base import SplitTarget
 
 VALUES_PER_CALL = 10_000_000  # about a twentieth of a second
-RULES_PER_CALL = 4096
+RULES_PER_CALL = 1024
 Pending = tuple[Ints, Floats]  # as in kernels.grow.Output
 
 
@@ -72,8 +72,8 @@ def split_all(
     competitors: int = 0,
     report: Callable[[float], None] | None = None,
     root_limits: tuple[float, float] = (-np.inf, np.inf),
-) -> FoundSplits:
-    """Split the rows until every node is a leaf. `weights` asks for surrogates."""
+) -> list[FoundSplits]:
+    """Split the rows until every node is a leaf, and return the findings in pieces. `weights` asks for surrogates."""
     n, columns = len(rows.sides), presorted.columns
     budget = VALUES_PER_CALL // (len(columns) + 4)
     budget = budget if workers.pool is None else min(budget, n // 2)
@@ -110,7 +110,7 @@ def split_all(
         return [(pending[share], limits[share]) for share in shares if len(share)]
 
     workers.drain(work, (np.array([[0, n, 0]]), np.array([root_limits])))
-    return joined(pieces)
+    return pieces
 
 
 def _new_output(job: Pending, rules: int, levels: int) -> Output:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from secateur.errors import InputError, option
-from secateur.growth.assemble import arrange_splits
+from secateur.growth.assemble import arrange_splits, joined
 from secateur.growth.credibility import with_rows
 from secateur.growth.exact.grower import Branch, Grower
 from secateur.growth.exact.presort import presort
@@ -185,6 +185,8 @@ class GuidedGrower(Grower):
         presorted = presort(sample, self.directions, self.edges, classes, workers)
         records = new_rows(pool.target, 1.0, np.arange(len(sample)), presorted)
         weights = sample.response.weights if self.growth.missing == "surrogates" else None
-        found = split_all(records, presorted, classes, criterion, credibility, workers, weights, 0, report, limits)
-        structure, starts = arrange_splits(found, len(sample), 1.0, schema, lambda x, at: columns[x][at], self.edges)
+        pieces = split_all(records, presorted, classes, criterion, credibility, workers, weights, 0, report, limits)
+        structure, starts = arrange_splits(
+            joined(pieces), len(sample), 1.0, schema, lambda x, at: columns[x][at], self.edges
+        )
         return structure, leaf_of_each_row(records.leaf_start, starts)
