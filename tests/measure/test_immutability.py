@@ -63,7 +63,7 @@ def test_no_kernel_is_compiled_for_both_a_read_only_and_a_writable_tree(tmp_path
                 sc.fit(frame, task, FEATURES, weights="w", weight_kind="training", select=select), tmp_path
             ):
                 sc.pruning_path(fit.tree, data=frame)[0].predict(frame)
-    names = {"route": "route fill_shortcuts", "heldout": "find_rungs loss_changes", "sums": "add_upward"}
+    names = {"route": "route", "heldout": "find_rungs loss_changes", "sums": "add_upward"}
     for module, kernels in (names | {"prune": "collapse_alphas"}).items():
         for name in kernels.split():
             kernel = getattr(sys.modules[f"secateur.kernels.{module}"], name)

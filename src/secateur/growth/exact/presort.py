@@ -1,5 +1,6 @@
 """Ordering or numbering every column once, for the main tree and all its folds."""
 
+import itertools
 import threading
 from dataclasses import dataclass, field
 
@@ -85,7 +86,10 @@ def presort(
 ) -> Presorted:
     """Count the columns that have up to `most_values`, and sort the others. One that has `edges` is banded first."""
     n, local = len(sample), threading.local()
-    # A column fills its row of only one of these, and pages that are never written take no memory.
+    # A column fills a row of only one of these. Pages that are never written take no memory, and may be large, so
+    # sorted columns take the first rows.
+    slots: dict[int, int] = {}
+    free_slots = itertools.count()
     entries, codes = np.empty((len(sample.schema), n), np.int32), np.empty((len(sample.schema), n), np.uint16)
     if most_values is None:
         most_values = min(COUNTED_BINS, max(CACHED_BINS // len(sample.schema), 64), n // 8 * classes) // classes
@@ -103,12 +107,13 @@ def presort(
             return layout.COUNTED, counted, len(counted) - 1
         if not hasattr(local, "space"):
             local.space = *np.empty((2, n), np.int64), np.empty((DIGITS, DIGIT + 1), np.int32)
-        distinct = sort_column(values.view(np.int64), entries[index], *local.space)
-        no_repeats = entries[index, distinct : distinct + 1] & layout.MISSING
+        slots[index] = next(free_slots)
+        order = entries[slots[index]]
+        distinct = sort_column(values.view(np.int64), order, *local.space)
+        no_repeats = order[distinct : distinct + 1] & layout.MISSING
         return layout.DISTINCT if no_repeats.all() else layout.TIED, np.empty(0, np.int64), distinct
 
     kinds, examples, distinct = zip(*workers.map(prepare, range(len(sample.schema))), strict=True)
     columns = lay_out(list(kinds), [len(rows) for rows in examples], directions, classes)
-    is_sorted = columns[:, layout.KIND] < layout.COUNTED
-    columns[is_sorted, layout.SLOT] = np.flatnonzero(is_sorted)
-    return Presorted(columns, entries, codes, np.concatenate(examples), np.array(distinct))
+    columns[list(slots), layout.SLOT] = list(slots.values())
+    return Presorted(columns, entries[: len(slots)], codes, np.concatenate(examples), np.array(distinct))

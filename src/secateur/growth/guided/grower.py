@@ -186,7 +186,6 @@ class GuidedGrower(Grower):
         records = new_rows(pool.target, 1.0, np.arange(len(sample)), presorted)
         weights = sample.response.weights if self.growth.missing == "surrogates" else None
         pieces = split_all(records, presorted, classes, criterion, credibility, workers, weights, 0, report, limits)
-        structure, starts = arrange_splits(
-            joined(pieces), len(sample), 1.0, schema, lambda x, at: columns[x][at], self.edges
-        )
+        found = joined(pieces)
+        structure, starts = arrange_splits(found, len(sample), 1.0, schema, lambda x, at: columns[x][at], self.edges)
         return structure, leaf_of_each_row(records.leaf_start, starts)
