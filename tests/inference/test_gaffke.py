@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, stats
 
 from secateur.inference import gaffke
-from secateur.inference.gaffke import gaffke_interval, gaffke_upper
+from secateur.inference.gaffke import bin_sums, binned_upper, gaffke_interval, gaffke_upper
 
 ETAS = [0.5, 0.025, 1e-6, 1e-15]
 
@@ -125,3 +125,16 @@ def test_the_interval_bounds_both_sides():
     expected = stats.binomtest(30, 200).proportion_ci(0.995)
     assert gaffke_interval([2, 3], [170, 30], 2, 3, 0.0025) == pytest.approx((2 + expected.low, 2 + expected.high))
     assert gaffke_interval([], [], 2, 3, 0.0025) == (2, 3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_search_that_stops_early_gives_a_valid_bound_and_the_same_maximum(seed):
+    random = np.random.default_rng(seed)
+    values = np.minimum(random.lognormal(0, 1, 3000), 30)
+    sums = bin_sums(values, np.ones(3000), values.mean(), values.std())
+    least = binned_upper(sums, values.mean(), 30, 0.001)
+    for enough in least + (least - values.mean()) * np.array([-2, -0.1, -1e-4, 1e-4, 0.1, 2]):
+        found = binned_upper(sums, values.mean(), 30, 0.001, enough)
+        assert found >= least - 1e-7
+        assert max(found, enough) == pytest.approx(max(least, enough), abs=1e-7)
+    assert found > least + 1e-3

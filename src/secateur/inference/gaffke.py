@@ -59,8 +59,8 @@ def bin_sums(values: Floats, counts: Floats, centre: float, spread: float) -> Fl
     return floats([np.bincount(bins, term, 2 * OUTER_BIN + 1) for term in terms])
 
 
-def binned_upper(sums: Floats, centre: float, ceiling: float, eta: float) -> float:
-    """A bound that is never under Gaffke's, from `bin_sums`.
+def binned_upper(sums: Floats, centre: float, ceiling: float, eta: float, enough: float = -math.inf) -> float:
+    """A bound that is never under Gaffke's, from `bin_sums`. The search stops at any bound that is under `enough`.
 
     A value is its bin's mean plus a residual, so its Dirichlet average is the sum of two. That sum passes the sum of
     two quantiles only if one of them is passed, so eta is divided between them.
@@ -75,7 +75,8 @@ def binned_upper(sums: Floats, centre: float, ceiling: float, eta: float) -> flo
         n = counts.sum()
         allowance = float(moment_upper(0.0, residuals.sum() / n, n, math.sqrt(residuals.max()), share * eta))
         eta *= 1 - share
-    return min(_exact(*_with_ceiling(centre + means, counts, ceiling), ceiling, eta) + allowance, ceiling)
+    values, counts = _with_ceiling(centre + means, counts, ceiling)
+    return min(_exact(values, counts, ceiling, eta, enough - allowance) + allowance, ceiling)
 
 
 def moment_upper(mean: ArrayLike, variance: ArrayLike, n: float, ceiling: float, eta: ArrayLike) -> Floats:
@@ -99,15 +100,17 @@ def moment_upper(mean: ArrayLike, variance: ArrayLike, n: float, ceiling: float,
         return floats(np.fmin(ceiling - depth * (1 - share), ceiling))
 
 
-def _exact(values: Floats, counts: Floats, ceiling: float, eta: float) -> float:
+def _exact(values: Floats, counts: Floats, ceiling: float, eta: float, enough: float = -math.inf) -> float:
     """The bound from rising values, of which the last is the ceiling."""
     if len(values) == 1 or eta < SMALLEST_ETA or math.isinf(ceiling):
         return float(ceiling)
     eta = min(eta, 0.5)
     span = ceiling - values[0]
     depths = (ceiling - values) / span
-    two_values = len(values) == 2
-    gap = float(special.betaincinv(counts[0], counts[1], eta)) if two_values else _quantile(depths, counts, eta)
+    if len(values) == 2:
+        gap = float(special.betaincinv(counts[0], counts[1], eta))
+    else:
+        gap = _quantile(depths, counts, eta, wide_enough=(ceiling - enough) / span)
     rounding = 8 * EPSILON * max(abs(ceiling), span)
     return float(np.fmin(ceiling - span * gap + rounding, ceiling))
 
@@ -129,10 +132,13 @@ def _with_ceiling(values: ArrayLike, counts: ArrayLike, ceiling: float) -> tuple
     return distinct, floats(np.bincount(places, np.append(counts[seen], 1)))
 
 
-def _quantile(depths: Floats, counts: Floats, eta: float) -> float:
+def _quantile(depths: Floats, counts: Floats, eta: float, wide_enough: float) -> float:
     """The largest gap found whose tail, with the error of computing it, is at most `eta`."""
     target = math.log(eta)
     tilt, gap = _approximate_quantile(depths, counts, target)
+    if gap > wide_enough:
+        # Between the two, a gap is likely to pass at the first try and still serve.
+        gap -= (gap - wide_enough) / 2
     safe = 0.0
     for attempt in range(20):
         log_tail, slope = _log_tail(gap - depths, counts, tilt / (1 + tilt * gap))
@@ -140,7 +146,7 @@ def _quantile(depths: Floats, counts: Floats, eta: float) -> float:
         tolerance = TOLERANCE * 2**attempt / 4
         if log_tail <= target:
             safe = max(safe, gap)
-            if log_tail >= target - 2 * tolerance:
+            if log_tail >= target - 2 * tolerance or safe > wide_enough:
                 break
         # The tail is log-concave, so Newton's steps land on the safe side.
         gap = max(gap + (target - tolerance - log_tail) / slope, gap / 4)

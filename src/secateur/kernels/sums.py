@@ -79,3 +79,19 @@ def deviances(values: Floats, means: Floats, power: float, out: Floats) -> None:
     """The unit deviance of each pair."""
     for i in range(len(values)):
         out[i] = deviance(values[i], means[i], power)
+
+
+@kernel
+def add_moments(tops: Floats, bottoms: Floats, repeats: Floats, places: Ints, sums: Floats) -> None:
+    """Add to `sums` [places, 10] each unit's y, m, nonzero, yy, ym, mm, yyy, yym, ymm and mmm, times its repeats.
+
+    y is its top and m its bottom. Empty `bottoms` or `repeats` are all 1, and empty `places` all 0.
+    """
+    for unit in range(len(tops)):
+        y = tops[unit]
+        m = bottoms[unit] if len(bottoms) else 1.0
+        count = repeats[unit] if len(repeats) else 1.0
+        place = at(places[unit] if len(places) else 0)
+        terms = (y, m, 1.0 * (y != 0.0), y * y, y * m, m * m, y * y * y, y * y * m, y * m * m, m * m * m)
+        for moment in range(len(terms)):
+            sums[place, moment] += count * terms[moment]

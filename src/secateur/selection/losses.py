@@ -133,9 +133,12 @@ class UnitLosses:
     def binned(self, step: int, against: int | None, centre: float, spread: float) -> Floats:
         """The `bin_sums` of the units' terms under one subtree, less those under subtree `against`."""
         differences = self._differences(step, against)
-        if self.frequencies:
-            return bin_sums(differences, self.weights, centre, spread)
-        return bin_sums(differences * self.weights, np.ones(len(differences)), centre, spread)
+        terms = differences if self.frequencies else differences * self.weights
+        counts = self.weights if self.frequencies else np.ones(len(terms))
+        # Two subtrees treat most rows alike, and those need only be counted.
+        alike = terms == 0
+        differing = np.flatnonzero(~alike)
+        return bin_sums(np.append(terms[differing], 0), np.append(counts[differing], counts @ alike), centre, spread)
 
     def tallies(self, step: int, against: int | None) -> list[Floats]:
         """For each class, the distinct values of the same terms and their counts. A leaf gives at most one value."""

@@ -103,7 +103,8 @@ class TightGuarantees:
             if tried == most:
                 worst = loose[rival]  # which covers this rival and all that remain
                 break
-            worst = max(worst, min(loose[rival], self._tight(step, rival, -others[rival], squares[rival], eta)))
+            tight = self._tight(step, rival, -others[rival], squares[rival], eta, enough=worst)
+            worst = max(worst, min(loose[rival], tight))
         self._regrets[step] = float(measured.per_unit_weight(worst, self._least_weight))
         if len(self._regrets) >= PATIENCE:
             self._learn("regret", -others[first] / measured.n, worst, loose[first])
@@ -145,8 +146,13 @@ class TightGuarantees:
             return bounds.bernstein_pair(totals, squares, n, self._loose_eta(eta), reach)
         return moment_upper(totals / n, squares / n - (totals / n) ** 2, n, reach, eta)
 
-    def _tight(self, step: int, rival: int | None, total: float, squares: float, eta: float) -> float:
-        """Gaffke's bound on the mean of a subtree's loss less any rival's, whose sum and sum of squares are given."""
+    def _tight(
+        self, step: int, rival: int | None, total: float, squares: float, eta: float, enough: float = -np.inf
+    ) -> float:
+        """Gaffke's bound on the mean of a subtree's loss less any rival's, whose sum and sum of squares are given.
+
+        A bound that is under `enough` need not be the least.
+        """
         measured = self._measured
         n = measured.n
         if self._blocks is not None:
@@ -159,4 +165,4 @@ class TightGuarantees:
             return gaffke_upper([-1, 0, 1], counts, 1, eta)
         mean = total / n
         spread = np.sqrt(max(squares / n - mean**2, 0)) or measured.reach
-        return binned_upper(measured.losses.binned(step, rival, mean, spread), mean, measured.reach, eta)
+        return binned_upper(measured.losses.binned(step, rival, mean, spread), mean, measured.reach, eta, enough)

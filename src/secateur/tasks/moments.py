@@ -13,6 +13,8 @@ from scipy import special
 
 from secateur.inference.approximate import RatioSums, residual_sums
 from secateur.inference.arrays import Floats, Ints
+from secateur.kernels.jit import read_only
+from secateur.kernels.sums import add_moments
 from secateur.tasks.base import Response
 from secateur.tasks.judgement import NewRows, Terms, divide
 
@@ -50,7 +52,7 @@ class PlacedRows:
 
 
 def _moments(terms: Terms, n_leaves: int | None, frequencies: bool, grouped: bool, rows: PlacedRows) -> Floats:
-    """The sums over units of y, m, nonzero, yy, ym, mm, yyy, yym, ymm and mmm; by leaf, given their number."""
+    """The sums over units that `add_moments` lists; by leaf, given their number."""
     top, bottom = terms(rows.places, rows.response)
     places, weights, repeats = rows.places, rows.response.weights, None
     if frequencies and not grouped:
@@ -61,21 +63,10 @@ def _moments(terms: Terms, n_leaves: int | None, frequencies: bool, grouped: boo
     if grouped:
         unit, places = (rows.group_of_row, places) if n_leaves is None else rows.pieces
         top, bottom = (np.bincount(unit, x).astype(np.float64) for x in (top, bottom))
-
-    def total(values: Floats) -> Floats:
-        values = values if repeats is None else values * repeats
-        sums = values.sum(keepdims=True) if n_leaves is None else np.bincount(places, values, n_leaves)
-        return sums.astype(np.float64)
-
-    square = top * top
-    y, nonzero, yy, yyy = map(total, (top, top != 0, square, square * top))
-    if bottom is None:
-        m = total(np.ones(len(top), bool))
-        return np.array([y, m, nonzero, yy, y, m, yyy, yy, y, m])
-    mixed = top * bottom
-    masses = bottom * bottom
-    m, ym, mm, yym, ymm, mmm = map(total, (bottom, mixed, masses, mixed * top, mixed * bottom, masses * bottom))
-    return np.array([y, m, nonzero, yy, ym, mm, yyy, yym, ymm, mmm])
+    tops, bottoms, counts = (read_only(np.empty(0) if x is None else x) for x in (top, bottom, repeats))
+    sums = np.zeros((n_leaves or 1, 10))
+    add_moments(tops, bottoms, counts, read_only(places[:0] if n_leaves is None else places, np.int64), sums)
+    return sums.T
 
 
 def _ones(places: Ints, response: Response) -> tuple[Floats, None]:
