@@ -44,4 +44,4 @@ def timings():
         yield "(leaves)", float(few), float(many)
         for name in small:
             small[name]()
-            yield name, *(1e3 * best_time(both[name], 0.3)[0] for both in (small, large))
+            yield name, *(1e3 * best_time(both[name], 0.3, fewest=3)[0] for both in (small, large))

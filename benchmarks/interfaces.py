@@ -90,5 +90,5 @@ def timings():
                 for work in ways:
                     if work is not None:
                         work()  # loads its modules and kernels
-                    times[name].append(work and 1e3 * best_time(work, 0.2)[0])
+                    times[name].append(work and 1e3 * best_time(work, 0.2, fewest=3)[0])
     return times

@@ -24,10 +24,10 @@ import secateur as sc
 LEAF, SPLIT, DEPTH = 7, 14, 30
 
 
-def best_time(work, seconds=1.0, most=200):
+def best_time(work, seconds=1.0, most=200, fewest=1):
     """The least time of as many runs as fit in about `seconds`, and the last result."""
     times = []
-    while sum(times) < seconds and len(times) < most:
+    while len(times) < fewest or (sum(times) < seconds and len(times) < most):
         result = None
         began = time.perf_counter()
         result = work()
