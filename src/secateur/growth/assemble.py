@@ -95,14 +95,20 @@ def arrange_splits(
     return Structure(freeze(parent), schema, Rules(*map(freeze, rules))), starts
 
 
+def split_directions(structure: Structure, directions: list[int]) -> Ints:
+    """For each node, 1 if its right side must predict more than its left, -1 if less, and otherwise 0."""
+    rules = structure.require_rules()
+    cuts = (rules.role == PRIMARY) & (rules.threshold > -np.inf)
+    found = np.zeros(structure.n_nodes, np.int64)
+    found[rules.node[cuts]] = np.array(directions)[rules.column[cuts]]
+    return found
+
+
 def _monotone_splits(structure: Structure, growth: Growth) -> Flags | None:
     """Which nodes cut a column that is under a monotone constraint; None if no column is."""
     if not any((growth.monotone or {}).values()):
         return None
-    constrained = np.array(growth.directions(structure.schema), bool)
-    rules = structure.require_rules()
-    cuts = (rules.role == PRIMARY) & constrained[rules.column] & (rules.threshold > -np.inf)
-    return np.isin(np.arange(structure.n_nodes), rules.node[cuts])
+    return split_directions(structure, growth.directions(structure.schema)).astype(bool)
 
 
 def _with_given_gains(structure: Structure, rules: Rules, given: Flags, impurity: Floats) -> Rules:

@@ -2,22 +2,14 @@
 
 import numpy as np
 
+from secateur.growth.assemble import split_directions
 from secateur.growth.start import leaf_totals
 from secateur.kernels.jit import Flags, Floats, Ints
-from secateur.kernels.layout import PRIMARY, Criterion
+from secateur.kernels.layout import Criterion
 from secateur.tasks.base import SplitTarget
 from secateur.tree.structure import Structure
 
 SLACK = 1e-9  # as a share of the range of the targets; predictions that are closer than this are not in order
-
-
-def _split_directions(structure: Structure, directions: list[int]) -> Ints:
-    """For each node, 1 if its right side must predict more than its left, -1 if less, and otherwise 0."""
-    rules = structure.require_rules()
-    cuts = (rules.role == PRIMARY) & (rules.threshold > -np.inf)
-    found = np.zeros(structure.n_nodes, np.int64)
-    found[rules.node[cuts]] = np.array(directions)[rules.column[cuts]]
-    return found
 
 
 def _keeps_order(
@@ -59,7 +51,7 @@ def allowed_splits(
     may_be_leaf = (rows >= criterion.min_leaf) & ((sums > 0) | (not criterion.positive))
     with np.errstate(invalid="ignore"):  # a node without rows is refused anyway
         predictions = (sums + criterion.prior_total) / (masses + criterion.prior_mass)
-    split_directions = _split_directions(structure, directions)
+    node_directions = split_directions(structure, directions)
     limits = np.tile(root_limits, (structure.n_nodes, 1))
     slack = SLACK * float(np.ptp(target.values))
 
@@ -68,6 +60,6 @@ def allowed_splits(
         sound = allowed[structure.parent[nodes]] | (nodes == 0)
         sound &= (rows[nodes] >= criterion.min_split) & may_be_leaf[nodes + 1] & may_be_leaf[structure.right[nodes]]
         if criterion.monotone:
-            sound &= _keeps_order(structure, nodes, predictions, split_directions, limits, slack)
+            sound &= _keeps_order(structure, nodes, predictions, node_directions, limits, slack)
         allowed[nodes] = sound
     return allowed, limits
