@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,16 @@ def test_periods_have_their_own_rows_figures_and_a_rise_is_a_finding(fit):
     assert result.record.limit == fit.certificate.risk_bound
     assert any("alarm was raised in period 4" in finding for finding in result.findings)
     assert not sc.evaluate(fit, rows, period="month", limit=0.3).periods.alarm.any()
+
+
+def test_the_certified_limit_follows_the_cap_and_not_its_spelling():
+    """A version-1 certificate names its cap to four digits."""
+    folder = Path(__file__).parent.parent / "models" / "v1"
+    old = sc.load(folder / "regression.json")
+    rows = sc.read_table(folder / "rows.csv")
+    rows = rows.assign(y=old.tree.predict(rows), month=np.arange(len(rows)) // 13)
+    assert sc.evaluate(old, rows, period="month").record.limit == old.certificate.risk_bound
+    assert sc.evaluate(old, rows, period="month", loss_cap=14.41).record.limit is None
 
 
 def test_later_periods_change_nothing_that_came_before(fit):

@@ -217,6 +217,21 @@ def test_a_cap_is_never_derived_from_the_rows_behind_the_bounds():
     assert sc.certify(fit, frame, loss_cap=6).loss == "mean squared error capped at 6 a row"
 
 
+@pytest.mark.parametrize(("cap", "written"), [(12_348, "12,348"), (1.9e7, "19,000,000"), (2.71828, "2.71828")])
+def test_a_cap_is_stated_in_full(cap, written):
+    """A cap that was rounded up would name a loss for which the bound was not shown."""
+    population, training, _, frame = drawn("squared error, cap")
+    fit = replace(population, task=sc.Regression("y")).fit(training, select="holdout")
+    assert sc.certify(fit, frame, loss_cap=cap).loss == f"mean squared error capped at {written} a row"
+
+
+def test_a_few_capped_rows_are_not_stated_as_none():
+    population, training, _, frame = drawn("squared error, cap")
+    fit = replace(population, task=sc.Regression("y")).fit(training, select="holdout")
+    found = replace(sc.certify(fit, frame, loss_cap=6), capped_share=2 / 7000)
+    assert "0.029% of the held-out rows reached the cap" in str(found)
+
+
 def test_weights_can_be_redeclared_as_steering_growth_only():
     _, _, path, frame = drawn("errors, importance")
     found = sc.certify(path, frame.drop(columns="weight"), weight_kind="training")

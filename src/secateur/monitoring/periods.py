@@ -224,12 +224,10 @@ def _obstacle(outcome: Outcome, design: Design, groups: list[pd.DataFrame]) -> N
 
 def _certified_limit(found: Certificate | None, outcome: Outcome, grouped: bool) -> float | None:
     """The certificate's bound, if it is on the same loss and the same kind of unit as the periods' figures."""
-    if (
-        found is None
-        or found.loss != outcome.loss_name
-        or outcome.cap != found.tree.require_sums()[0].cap
-        or found.treatment == "importance"
-    ):
+    if found is None or found.treatment == "importance":
+        return None
+    certified = found.tree.require_sums()[0]
+    if certified.wording.loss != outcome.wording.loss or certified.cap != outcome.cap:
         return None
     return found.risk_bound if (found.treatment == "groups") == grouped else None
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.formatting import count, count_leaves, format_number, format_share, plain, whole
+from secateur.formatting import count, count_leaves, format_number, format_rate, format_share, plain, whole
 from secateur.present.evaluation import METRIC_NAMES, grid_text
 from secateur.present.markup import render
 from secateur.present.monitoring import figures
@@ -40,7 +40,7 @@ def _opening(result: Bootstrap) -> list[str]:
         f"for one row in twenty by {format_number(varied['upper_difference'], 2)} or more."
     )
     if "changed" in varied:
-        moved += f" Its predicted class changes {format_share(varied['changed'])} of the time."
+        moved += f" Its predicted class changes {format_rate(varied['changed'])} of the time."
     return [
         f"{title(result.fit)}. The whole fit was repeated on {count(result.repeats, 'resample')}.",
         f"Their median tree has {count_leaves(middle)}, and nine in ten have {whole(low)} to {whole(high)}. {moved}",

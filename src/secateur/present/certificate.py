@@ -8,6 +8,7 @@ from secateur.formatting import (
     count,
     format_confidence,
     format_number,
+    format_rate,
     format_round,
     format_share,
     round_up,
@@ -85,7 +86,7 @@ def _rule(found: Certificate) -> list[str]:
         (f"sensitivity (the share of {label} that it finds)", found.sensitivity),
         ("specificity (the share of the rest that it clears)", found.specificity),
     )
-    seen = [f"its {name} was {format_share(rate)}" for name, rate in rates if rate is not None]
+    seen = [f"its {name} was {format_rate(rate)}" for name, rate in rates if rate is not None]
     said.append(f"On the held-out {found.units}, {' and '.join(seen)}.")
     return said
 
@@ -134,7 +135,7 @@ def _cautions(found: Certificate) -> list[str]:
     if found.capped_share is not None:
         rows = "observations" if found.treatment == "frequency" else "rows"
         said.append(
-            f"This covers the capped loss only: {format_share(found.capped_share)} of the held-out {rows} reached "
+            f"This covers the capped loss only: {format_rate(found.capped_share)} of the held-out {rows} reached "
             "the cap, and the uncapped loss may be higher."
         )
     if found.risk_bound >= found.loss_bound:

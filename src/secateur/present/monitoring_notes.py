@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from secateur.errors import either, option
-from secateur.formatting import count, format_decimals, format_number, format_share, quoted_list, round_up
+from secateur.formatting import count, format_decimals, format_number, format_rate, quoted_list, round_up
 from secateur.notes import Note
 
 
@@ -19,7 +19,7 @@ def _drift(column: str | None, psi: float, where: Note, then: float, now: float)
     subject = "The spread of rows over the leaves" if column is None else f"Column {column!r}"
     return (
         f"{subject} has drifted since training (PSI {format_decimals(psi, 2)}). The largest change is in the share "
-        f"of rows {where}, from {format_share(then)} to {format_share(now)}."
+        f"of rows {where}, from {format_rate(then)} to {format_rate(now)}."
     )
 
 

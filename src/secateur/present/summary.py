@@ -118,7 +118,7 @@ def headline(fit: Fit) -> str:
         found = fit.assessment
         if found is None or found.sensitivity is None or found.specificity is None:
             return opening
-        rates = f"is {format_share(found.sensitivity)} and its specificity is {format_share(found.specificity)}"
+        rates = f"is {format_rate(found.sensitivity)} and its specificity is {format_rate(found.specificity)}"
         return f"{opening} On held-out rows its sensitivity to {found.positive!r} {rates}."
     if step is None and fit.evaluation is not None:
         where = either("fit.evaluation", "secateur evaluate, given the model alone,")

@@ -3,7 +3,7 @@
 import textwrap
 
 from secateur.fitted import Fit
-from secateur.formatting import plain, significant
+from secateur.formatting import format_round, plain
 from secateur.measure.tree import Tree
 
 WIDTH = 100
@@ -29,7 +29,7 @@ def loss_name(fit: Fit) -> str:
     """What the training and held-out losses are. A cap applies only to the rows behind a certificate."""
     outcome = fit.path.maximal.require_sums()[0]
     cap = outcome.cap if fit.selection is not None and fit.selection.capped else None
-    return outcome.wording.loss + ("" if cap is None else f" (held out: capped at {significant(cap, 4)})")
+    return outcome.wording.loss + ("" if cap is None else f" (held out: capped at {format_round(cap)})")
 
 
 def was_selected(fit: Fit) -> bool:

@@ -16,6 +16,7 @@ from secateur.data.saved import Saved
 from secateur.data.schema import Label
 from secateur.data.table import Table
 from secateur.errors import InputError, option
+from secateur.formatting import format_round
 from secateur.kernels.heldout import Scored
 from secateur.kernels.jit import Flags, Floats, Ints
 from secateur.tasks.evidence import Evidence
@@ -436,7 +437,7 @@ class Outcome(ABC):
     @property
     def loss_name(self) -> str:
         """What the mean held-out loss is called, with any cap."""
-        return self.wording.loss + ("" if self.cap is None else f" capped at {self.cap:.4g} a row")
+        return self.wording.loss + ("" if self.cap is None else f" capped at {format_round(self.cap)} a row")
 
     def sizes(self, sums: Floats) -> dict[str, Floats]:
         """Each node's measures of size besides rows and weight, by name: any of "exposure" and "events"."""
