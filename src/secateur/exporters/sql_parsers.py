@@ -157,14 +157,18 @@ class DuckdbTimes(Parser):
             first = self.conventions.first_year or cells.USUAL_FIRST_YEAR
             year = f"IF(LENGTH({text}.year) = 2, {first} + MOD({whole('year')} + {-first % 100}, 100), {whole('year')})"
             month = (
-                f"COALESCE(TRY_CAST({text}.month AS INT), LIST_POSITION({list(cells.MONTHS)}, LEFT({text}.month, 3)))"
+                f"COALESCE(TRY_CAST({text}.month AS INT), LIST_POSITION({list(cells.MONTHS)}, LEFT({text}.month, 3)),"
+                f"\n      3 * LIST_POSITION(['q1', 'q2', 'q3', 'q4'], {text}.month) - 2)"
             )
+            # By ISO 8601, the first week is the one that holds 4 January.
+            monday = f"DATE_TRUNC('week', MAKE_DATE({whole('year')}, 1, 4)) + TO_DAYS(7 * ({whole('day')} - 1))"
             valid = f"{whole('hour')} < 24 AND {text}.zone || {text}.sign {'<>' if self.column.utc else '='} ''"
             valid += f" AND LENGTH({text}.hour) <= 2"
             if self.conventions.first_year is None:
                 unclear = cells.UNCLEAR_YEARS
                 valid += f" AND {whole('year')} NOT BETWEEN {unclear[0]} AND {unclear[-1]}"
-            value = f"TRY(MAKE_DATE({year},\n      {month},\n      {whole('day')}))\n      + {clock}"
+            day = f"MAKE_DATE({year},\n      {month},\n      {whole('day')})"
+            value = f"TRY(IF({text}.month = 'w', {monday},\n      {day}))\n      + {clock}"
             if self.column.utc:
                 offset = f"IF({text}.sign = '-', -1, 1) * (60 * {whole('zone_hour')} + {whole('zone_minute')})"
                 value = f"TIMEZONE('UTC', {value}\n      - TO_MINUTES({offset}))"
@@ -176,15 +180,22 @@ class DuckdbTimes(Parser):
 
 
 def _date_rewrites(order: str | None) -> Iterator[tuple[str, str]]:
-    """Each of the matcher's ways to write a date, and how it becomes year|month|day|. Any time of day follows."""
+    """Each of the matcher's ways to write a date, and how it becomes year|month|day|. Any time of day follows.
+
+    A quarter becomes year|q3|1|, and a week year|w|12|.
+    """
     yield f"^{cells.WEEKDAY}", ""
     for form, pattern in cells.DATE_FORMS:
         groups = {name: rf"\{number}" for name, number in re.compile(pattern).groupindex.items()}
         month = groups.get("month") or groups.get("name")
         day = groups.get("day", "1")
-        # Quarters and weeks are not read. With no known order, a slashed date cannot be.
-        if month is None or (form == "slashed" and order is None):
-            continue
+        if "quarter" in groups:
+            month = f"q{groups['quarter']}"
+        if "week" in groups:
+            month = "w"
+            day = groups["week"]
+        if form == "slashed" and order is None:
+            continue  # with no known order, it cannot be read
         if form in ("slashed", "dotted") and order == "month-first":
             month, day = day, month
         ending = "$" if form == "period" else ""
