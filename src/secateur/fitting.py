@@ -26,7 +26,7 @@ from secateur.selection.settings import Holdout
 from secateur.selection.splitting import given_folds
 from secateur.selection.start import Start
 from secateur.tasks.base import Task
-from secateur.tasks.sample import Sample, training_sample
+from secateur.tasks.sample import Sample, share_left_out, training_sample
 from secateur.tasks.units import with_units
 from secateur.tree.document import GivenRules, RuleSet
 
@@ -157,7 +157,7 @@ def _grow_path(rows: RowSource, divided: DividedRows) -> PruningPath:
     fingerprints, counted = divided.summaries(path, bins)
     for fingerprint in fingerprints:
         provenance = provenance.including(*fingerprint)
-    baseline = Baseline.of(bins, counted, path.maximal.min_rows)
+    baseline = Baseline.of(bins, counted, path.maximal.min_rows, share_left_out(rows.notes, rows.count_rows()))
     maximal = replace(path.maximal, provenance=provenance, responses=rows.responses, baseline=baseline)
     return replace(path, maximal=maximal)
 

@@ -10,7 +10,7 @@ from secateur.errors import InputError, option
 from secateur.evaluated import Evaluation
 from secateur.kernels.jit import Floats, Ints
 from secateur.measure.tree import Tree
-from secateur.monitoring.drift import DriftCounts, compare, count_drift
+from secateur.monitoring.drift import DriftCounts, count_drift, measure_drift
 from secateur.monitoring.periods import PeriodSums, Watch, follow, sum_periods
 from secateur.selection.certificate import Certificate
 from secateur.selection.new_rows import as_held_out
@@ -21,33 +21,45 @@ class Observed(NamedTuple):
     """The counts of some rows for drift and, if they are followed over time, their sums by period."""
 
     drift: DriftCounts
-    periods: PeriodSums | None
+    usable: DriftCounts | None = None  # of the rows that have a target, if the fit too had to leave some out
+    periods: PeriodSums | None = None
 
     @staticmethod
     def of_predictors(tree: Tree, table: Table, design: Design, columns: Mapping[int, Floats]) -> "Observed":
         """Of rows with no target, given their encoded columns."""
-        return Observed(count_drift(tree, table, design, columns, tree.routing.leaves(columns, table.n_rows)), None)
+        return Observed(count_drift(tree, table, design, columns, tree.routing.leaves(columns, table.n_rows)))
 
     @staticmethod
     def of(tree: Tree, watch: Watch | None, table: Table, sample: Sample, leaves: Ints) -> "Observed":
-        """Of a table, given the leaves of its usable rows. Drift counts those that have no target too."""
+        """Of a table, given the leaves of its usable rows."""
         every = leaves if sample.rows is None else tree.routing.leaves(sample.columns, table.n_rows)
         drift = count_drift(tree, table, sample.design, sample.columns, every)
-        return Observed(drift, None if watch is None else sum_periods(tree, watch, table, as_held_out(sample), leaves))
+        usable = drift if had_gaps(tree) else None
+        if usable is not None and sample.rows is not None:
+            usable = count_drift(tree, table, sample.design, sample.columns, leaves, sample.rows)
+        periods = None if watch is None else sum_periods(tree, watch, table, as_held_out(sample), leaves)
+        return Observed(drift, usable, periods)
 
     @staticmethod
     def merged(tree: Tree, parts: Sequence["Observed"]) -> "Observed":
         """Of several parts together."""
         periods = [part.periods for part in parts if part.periods is not None]
         summed = PeriodSums.merged(tree.require_sums()[0], periods) if periods else None
-        return Observed(DriftCounts.merged([part.drift for part in parts]), summed)
+        usable = [part.usable for part in parts if part.usable is not None]
+        drift = DriftCounts.merged([part.drift for part in parts])
+        return Observed(drift, DriftCounts.merged(usable) if usable else None, summed)
+
+
+def had_gaps(tree: Tree) -> bool:
+    """Whether the tree's fit left out some rows, so that drift must know which new rows it would have left out."""
+    return tree.baseline is not None and tree.baseline.left_out > 0
 
 
 def with_monitoring(
     result: Evaluation, observed: Observed, design: Design, watch: Watch | None, certificate: Certificate | None
 ) -> Evaluation:
     """An evaluation with its drift, its record over any periods, and the findings of both."""
-    drift = compare(result.tree, design, observed.drift)
+    drift = measure_drift(result.tree, design, observed.drift, observed.usable)
     result = replace(result, drift=drift, problems=(*result.problems, *drift.findings))
     if watch is None:
         return result

@@ -23,6 +23,15 @@ def test_the_training_summaries_are_those_of_a_fit_in_memory(client):
     assert (one.units, one.efficiency) == (other.units, other.efficiency)
 
 
+def test_the_usual_rows_with_no_target_are_left_out_of_drift_as_in_memory(client):
+    old, new = (rows.assign(y=rows.y.where(rows.x < 20)) for rows in (draw(0, 2000), draw(1, 2000).sort_values("x")))
+    fit = spreading.fit(client, spread(old), sc.Classification("y"), groups="g")
+    assert fit.tree.baseline.left_out == old.y.isna().mean()
+    found = spreading.evaluate(client, fit, spread(new)).stability
+    pd.testing.assert_frame_equal(found, sc.evaluate(fit, new.dropna()).stability)
+    assert not found.drifted.any()
+
+
 def test_drift_and_periods_are_those_in_memory(client):
     fit = sc.fit(draw(0, 2000), sc.Classification("y"), groups="g")
     new = draw(1, 2000, shift=8).assign(month=lambda rows: rows.g % 11)

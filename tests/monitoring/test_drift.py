@@ -42,6 +42,45 @@ def test_psi_is_the_textbook_sum_by_leaf_by_number_and_by_level(fit):
     assert any("'x' has drifted" in finding for finding in result.findings)
 
 
+def with_gaps(rows):
+    """The target is recorded only where z is under 0.5, as a question may be put to some people only."""
+    return rows.assign(y=rows.y.where(rows.z < 0.5))
+
+
+@pytest.fixture(scope="module")
+def gapped():
+    return sc.fit(with_gaps(draw(0, 1500)), sc.Regression("y"))
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_the_usual_rows_with_no_target_are_no_drift(gapped, seed):
+    new = with_gaps(draw(seed, 1000))
+    result = sc.evaluate(gapped, new)
+    assert not result.stability.drifted.any()
+    pd.testing.assert_frame_equal(result.stability, sc.evaluate(gapped, new.dropna()).stability)
+    assert f"Drift leaves out {new.y.isna().sum()} rows" in " ".join(str(result).split())
+
+
+def test_a_tree_from_rules_knows_its_gaps_too(gapped):
+    tree = sc.from_rules(sc.to_rules(gapped), sc.Regression("y"), with_gaps(draw(0, 1500)))
+    assert not sc.evaluate(tree, with_gaps(draw(1, 1000))).stability.drifted.any()
+
+
+def test_drift_is_found_beside_the_usual_gaps_and_after_saving(gapped, tmp_path):
+    sc.save(gapped, tmp_path / "m.json")
+    drifted = sc.evaluate(sc.load(tmp_path / "m.json"), with_gaps(draw(1, 1000, 1))).stability.drifted
+    assert drifted[["x", "z"]].tolist() == [True, False]
+
+
+def test_rows_whose_outcomes_are_still_to_come_count_for_drift(fit, gapped):
+    new = pd.concat([with_gaps(draw(1, 1000)), draw(2, 1000, 2).assign(y=np.nan)], ignore_index=True)
+    for model in (fit, gapped):
+        result = sc.evaluate(model, new)
+        pd.testing.assert_frame_equal(result.stability, sc.evaluate(model, new.drop(columns="y")).stability)
+        assert result.stability.drifted["x"]
+        assert ("The fit left out" in " ".join(str(result).split())) == (model is gapped)
+
+
 def test_the_test_is_the_lesser_of_two_chi_squared_tests():
     counts = np.array([[50, 30, 20], [60, 90, 50]])
     expected = max(chi2_contingency(counts, lambda_=kind).pvalue for kind in ("pearson", "log-likelihood"))

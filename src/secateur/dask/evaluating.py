@@ -77,7 +77,7 @@ def evaluate(
         meta.require(name, "a predictor that the tree uses")
     has_column = has_target(tree, meta, required=target is not None)
     if not (has_column and _any_outcome(client, frame, tree)):
-        observed = observe(client, frame, tree, design, None)
+        observed = observe(client, frame, tree, design, None, has_target=False)
         if observed is None:
             require_rows(0, 0, tree.require_sums()[0].task)
         assert observed is not None
@@ -87,7 +87,7 @@ def evaluate(
     design = source.layout.design
     seen, sharing = recognise(tree.provenance, design, source, source.groups, None)
     result = evaluate_parts(tree, _placed_parts(source, tree), design, confidence, seen, source.notes + sharing)
-    observed = observe(client, frame, tree, design, watch)
+    observed = observe(client, frame, tree, design, watch, has_target=True)
     assert observed is not None
     return with_monitoring(result, observed, design, watch, certificate_of(model))
 

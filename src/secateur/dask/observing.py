@@ -10,18 +10,20 @@ from secateur.data.provenance import Design
 from secateur.data.table import Table
 from secateur.measure.tree import Tree
 from secateur.monitoring.periods import Watch
-from secateur.observing import Observed
+from secateur.observing import Observed, had_gaps
 from secateur.tasks.sample import read_response
 from secateur.tasks.units import content_hashes
 
 
-def _observe(tree: Tree, design: Design, watch: Watch | None, number: int, frame: Any) -> Observed | None:
+def _observe(
+    tree: Tree, design: Design, watch: Watch | None, with_target: bool, number: int, frame: Any
+) -> Observed | None:
     if not len(frame):
         return None
     with in_partition(number):
         table = Table(frame, tree.columns)
         columns = encode(table, tree.schema, tree.routing.columns, warn=False)
-        if watch is None:
+        if not with_target:
             return Observed.of_predictors(tree, table, design, columns)
         outcome = tree.require_sums()[0]
         sample = read_response(table, outcome.task, design, outcome.classes)[0]
@@ -38,13 +40,18 @@ def _merge(tree: Tree, parts: list[Observed | None]) -> Observed | None:
     return Observed.merged(tree, found) if found else None
 
 
-def observe(client: Any, frame: Any, tree: Tree, design: Design, watch: Watch | None) -> Observed | None:
+def observe(
+    client: Any, frame: Any, tree: Tree, design: Design, watch: Watch | None, has_target: bool
+) -> Observed | None:
     """The counts for drift and, with a `watch`, the sums by period. None if the frame has no rows."""
     present = Table(frame._meta).keys
     names = [*tree.features, *(name for name in (design.weights, design.groups) if name in present)]
+    with_target = has_target and (watch is not None or had_gaps(tree))
+    if with_target:
+        names += tree.require_sums()[0].task.columns
     if watch is not None:
-        names += [watch.period, *tree.require_sums()[0].task.columns]
+        names.append(watch.period)
     parts = columns_of(client, frame, names or list(present)[:1])
-    work = partial(_observe, tree, replace(design, row_id=None), watch)
+    work = partial(_observe, tree, replace(design, row_id=None), watch, with_target)
     observed: Observed | None = parts.map(work, numbered=True).reduce(partial(_merge, tree))
     return observed

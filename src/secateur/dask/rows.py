@@ -45,6 +45,9 @@ class FrameRows:
         self.responses = source.layout.responses
         self.notes = source.notes
 
+    def count_rows(self) -> int:
+        return self.source.rows
+
     def count_units(self) -> int:
         source = self.source
         return int(source.weight) if self.design.weight_kind == "frequency" and source.groups is None else source.count

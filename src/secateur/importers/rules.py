@@ -26,7 +26,7 @@ from secateur.notes import Note
 from secateur.pruning.path import PruningPath
 from secateur.selection.leakage import training_fingerprint
 from secateur.tasks.base import Task
-from secateur.tasks.sample import Sample, training_sample
+from secateur.tasks.sample import Sample, share_left_out, training_sample
 from secateur.tasks.units import with_units
 from secateur.tree.document import GivenRules, RuleSet
 from secateur.tree.structure import Structure
@@ -89,7 +89,7 @@ def from_rules(
         tree,
         provenance=replace(seen, design=sample.design).including(*fingerprint),
         responses=sample.responses,
-        baseline=Baseline.of(bins, bins.count_sample(sample), tree.min_rows),
+        baseline=Baseline.of(bins, bins.count_sample(sample), tree.min_rows, share_left_out(notes, len(sample))),
         history=(*given.history, reading, *edits, *small_leaves(structure, tree)),
     )
 

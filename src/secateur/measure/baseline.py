@@ -166,9 +166,10 @@ class Baseline(Frozen):
     shares: Floats  # [columns, slots]
     units: float  # independent rows, groups or observations
     efficiency: float  # see UnitSizes; to two digits
+    left_out: float  # the share of the table's rows that the fit could not use, such as those with no target
 
     @staticmethod
-    def of(bins: Bins, counted: BinCounts, min_rows: int) -> "Baseline":
+    def of(bins: Bins, counted: BinCounts, min_rows: int, left_out: float) -> "Baseline":
         """The summary to keep, in which no bin has fewer than `min_rows` rows."""
         edges = bins.edges.copy()
         counts = counted.counts.copy()
@@ -180,7 +181,8 @@ class Baseline(Frozen):
         weights = counts[..., 1] * ~few
         rest = (1 - by_rows.sum(axis=1, keepdims=True)) / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
         efficiency = float(significant(counted.sizes.efficiency, 2))
-        return Baseline(Bins(bins.columns, edges), by_rows + weights * rest, counted.sizes.number, efficiency)
+        shares = by_rows + weights * rest
+        return Baseline(Bins(bins.columns, edges), shares, counted.sizes.number, efficiency, left_out)
 
     def only(self, columns: Sequence[int]) -> "Baseline":
         """The summaries of those of `columns` that have one."""

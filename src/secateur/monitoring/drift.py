@@ -1,7 +1,7 @@
 """Whether new rows are spread over a tree's leaves and columns as its training rows were. No target is needed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,13 @@ from secateur.data.provenance import Design, hash_identifiers
 from secateur.data.schema import LEVEL_KINDS, TIME_KINDS, Column
 from secateur.data.table import Table
 from secateur.errors import InputError
-from secateur.formatting import format_round
+from secateur.formatting import shortest
 from secateur.inference.stability import homogeneity_p_value, psi_terms
 from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import PRIMARY
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.kernels.tally import MISSING_SLOT, MOST_BINS, UNSEEN_SLOT
-from secateur.measure.baseline import BinCounts, Bins, UnitSizes, counts_weights
+from secateur.measure.baseline import Baseline, BinCounts, Bins, UnitSizes, counts_weights
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.tasks.leaves import UNITS
@@ -61,33 +61,36 @@ def _bins(tree: Tree) -> Bins:
     return Bins(tuple(columns), edges)
 
 
-def _unseen_levels(table: Table, column: Column) -> list[str]:
-    """The first few labels in the table that the column never had."""
+def _unseen_levels(table: Table, column: Column, among: Ints | slice) -> list[str]:
+    """The first few labels, `among` some rows of the table, that the column never had."""
     values = table.values(column.name, as_labels=True)
-    places = np.unique(values.data[read_levels(table, column) == UNSEEN])
+    places = np.unique(values.data[among][read_levels(table, column)[among] == UNSEEN])
     return sorted(str((values.labels or [])[place]) for place in places)[:NAMED_LEVELS]
 
 
-def count_drift(tree: Tree, table: Table, design: Design, columns: Mapping[int, Floats], leaves: Ints) -> DriftCounts:
-    """Count every row of a table, with a target or without, given its encoded columns and its leaf."""
+def count_drift(
+    tree: Tree, table: Table, design: Design, columns: Mapping[int, Floats], leaves: Ints, picked: Ints | None = None
+) -> DriftCounts:
+    """Count the rows of a table, or those `picked`, given the table's encoded columns and those rows' leaves."""
+    among = slice(None) if picked is None else picked
     weighted = counts_weights(design)
     needed = [design.weights if weighted else None, design.groups]
     lacking = tuple(name for name in needed if name is not None and name not in table.keys)
     weighted = weighted and design.weights not in lacking
-    weights = read_weights(table, design) if weighted else np.ones(table.n_rows)
+    weights = read_weights(table, design)[among] if weighted else np.ones(len(leaves))
     groups = None
     if design.groups is not None and design.groups not in lacking:
         # Rows with no identifier make one group, which can only make a finding harder to raise.
-        groups = hash_identifiers(table, design.groups, None, complete=False)
+        groups = hash_identifiers(table, design.groups, picked, complete=False)
     columns = dict(columns)
     for index in tree.routing.columns:
         column = tree.schema[index]
         if column.kind == "ordered":  # whose unseen levels are routed as missing
             columns[index] = np.where(read_levels(table, column) == UNSEEN, len(column.levels), columns[index])
     bins = _bins(tree)
-    counts = bins.count(tree.schema, columns.__getitem__, weights)
+    counts = bins.count(tree.schema, lambda index: columns[index][among], weights)
     unseen = [
-        _unseen_levels(table, tree.schema[index]) if own[UNSEEN_SLOT, 0] else []
+        _unseen_levels(table, tree.schema[index], among) if own[UNSEEN_SLOT, 0] else []
         for index, own in zip(bins.columns, counts, strict=True)
     ]
     rows = np.bincount(leaves, minlength=tree.n_nodes).astype(np.float64)
@@ -133,7 +136,7 @@ class Shift:
         ends = [None, *self.edges.tolist(), None][place : place + 2]
         if column.kind in LEVEL_KINDS:
             return Note("in_levels", levels=column.levels[slice(*(x and int(x) for x in ends))])
-        write = column.moment if column.kind in TIME_KINDS else format_round
+        write = column.moment if column.kind in TIME_KINDS else shortest
         low, high = (None if end is None else str(write(end)) for end in ends)
         return Note("in_range", low=low, high=high)
 
@@ -186,7 +189,36 @@ class Drift:
         return pd.DataFrame(figures, pd.Index(self.names, name="by"))
 
 
-def compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
+def measure_drift(tree: Tree, design: Design, every: DriftCounts, usable: DriftCounts | None) -> Drift:
+    """The drift of some rows: of `every` one, or of those that a fit could have used, if the rest are the usual gaps.
+
+    Rows with no target are often unlike the others. If the fit left out as large a share of them, they were never in
+    the baseline, and counting them now would find drift in a random part of the training table. If there are clearly
+    more, their outcomes are still to come, and they are the very rows whose drift is wanted.
+    """
+    rows = int(every.rows.sum())
+    unusable = rows if usable is None else rows - int(usable.rows.sum())
+    if tree.baseline is None or not tree.baseline.left_out or not unusable:
+        return _compare(tree, design, every)
+    if usable is not None and _are_usual_gaps(tree.baseline, every, unusable / rows):
+        drift = _compare(tree, design, usable)
+        return replace(drift, notes=(*drift.notes, Note("drift_of_usable", rows=unusable)))
+    drift = _compare(tree, design, every)
+    if any(drift.drifted):
+        return replace(drift, notes=(*drift.notes, Note("drift_of_unusable", share=tree.baseline.left_out)))
+    return drift
+
+
+def _are_usual_gaps(baseline: Baseline, every: DriftCounts, share: float) -> bool:
+    """Whether a share of unusable rows is no larger than in training, or larger only by chance."""
+    then = np.array([baseline.left_out, 1 - baseline.left_out])
+    now = np.array([share, 1 - share])
+    efficiency = min(every.columns.sizes.efficiency, baseline.efficiency)
+    p_value = homogeneity_p_value(then, now, baseline.units * efficiency, every.columns.sizes.number * efficiency)
+    return share <= baseline.left_out or p_value > FALSE_FINDINGS
+
+
+def _compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     """The drift of some counted rows from those that a tree was grown on."""
     if not counted.leaves[:, 1].any():
         raise InputError(f"No row has a weight above zero. Check column {design.weights!r}.")

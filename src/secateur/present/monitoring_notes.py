@@ -66,6 +66,13 @@ MONITORING_WORDS: dict[str, Callable[..., str]] = {
         f"These rows lack the weights in {column!r}, so their PSI is of unweighted rows against weighted ones, and "
         "drift is not tested. Add that column."
     ),
+    "drift_of_usable": lambda rows: (
+        f"Drift leaves out {count(rows, 'row')} with no target or no weight, as the fit left out such rows too."
+    ),
+    "drift_of_unusable": lambda share: (
+        f"The fit left out the {format_rate(share)} of its rows that had no target or no weight. If rows of that kind "
+        "are among these, they can show as drift: the tree was not grown on any like them."
+    ),
     "alarm": _alarm,
     "no_running_bound": lambda because: f"The periods have no bound and no alarm: {because}.",
     "no_limit": lambda: (

@@ -51,6 +51,9 @@ class TableRows:
         offered = LocalParts([SimpleNamespace(whole=self.sample, held=self.sample.once())])
         refuse_leakage(used, self.design, offered, self.sample.named_groups, self.sample.ids)
 
+    def count_rows(self) -> int:
+        return len(self.sample)
+
     def count_units(self) -> int:
         sample = self.sample
         if sample.groups is not None:

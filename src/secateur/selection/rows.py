@@ -95,6 +95,9 @@ class RowSource(Protocol):
     responses: Schema  # how the columns of the response were written
     notes: list[Note]  # on what was left out or found
 
+    def count_rows(self) -> int:
+        """The usable rows."""
+
     def count_units(self) -> int:
         """The independent rows, groups or observations."""
 

@@ -20,7 +20,12 @@ def write_baseline(baseline: Baseline | None) -> Saved | None:
         columns.append(
             {"column": index, "edges": used, "shares": shares[: len(used) + 1], "missing": shares[MISSING_SLOT]}
         )
-    return {"units": baseline.units, "efficiency": baseline.efficiency, "columns": columns}
+    return {
+        "units": baseline.units,
+        "efficiency": baseline.efficiency,
+        "left_out": baseline.left_out,
+        "columns": columns,
+    }
 
 
 def read_baseline(saved: Saved | None, structure: Structure) -> Baseline | None:
@@ -31,6 +36,7 @@ def read_baseline(saved: Saved | None, structure: Structure) -> Baseline | None:
     require(np.diff([-1, *columns, len(structure.schema)]) > 0, "its summaries are not of its tree's columns")
     require(is_number(saved["units"]) and 1 <= saved["units"] < 1e300, "a count is impossible")
     require(is_number(saved["efficiency"]) and 0 < saved["efficiency"] <= 1, "a share is impossible")
+    require(is_number(saved["left_out"]) and 0 <= saved["left_out"] < 1, "a share is impossible")
     edges = np.full((len(columns), MOST_BINS - 1), np.inf)
     shares = np.zeros((len(columns), SLOTS))
     for place, own in enumerate(saved["columns"]):
@@ -48,4 +54,5 @@ def read_baseline(saved: Saved | None, structure: Structure) -> Baseline | None:
     require(
         ((shares >= 0) & (shares < 2)).all() and np.allclose(shares.sum(axis=1), 1), "its shares do not add up to 1"
     )
-    return Baseline(Bins(tuple(columns), edges), shares, float(saved["units"]), float(saved["efficiency"]))
+    figures = (float(saved[name]) for name in ("units", "efficiency", "left_out"))
+    return Baseline(Bins(tuple(columns), edges), shares, *figures)

@@ -159,6 +159,12 @@ def read_response(
     return Sample((), {}, rows, response if rows is None else response.take(rows), design, groups, ids), notes
 
 
+def share_left_out(notes: Iterable[Note], usable: int) -> float:
+    """The share of a table's rows that could not be used, given the notes on reading it."""
+    left_out = sum(note.facts["rows"] for note in notes if note.kind == "rows_left_out")
+    return float(left_out / (left_out + usable))
+
+
 def response_columns(task: Task, design: Design) -> dict[str, bool]:
     """The columns that `read_response` takes values from, and whether each holds labels."""
     names = [name for name in (*task.columns, design.weights) if name is not None]
