@@ -13,8 +13,12 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 import secateur as sc
+from secateur.data.provenance import Design
+from secateur.data.table import Table
 from secateur.errors import InputError, MissingExtraError
+from secateur.growth.guided.guides import fit_booster
 from secateur.present.methods import methods
+from secateur.tasks.sample import training_sample
 
 pytestmark = pytest.mark.slow
 GUIDED = sc.Growth(guide=True)
@@ -221,3 +225,16 @@ def test_a_missing_booster_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(MissingExtraError, match=r"\[guide\]"):
         grow(table(), TASKS["regression"])
+
+
+@pytest.mark.parametrize("power", [1.0, 1.05])
+def test_the_guide_stays_in_balance_where_events_are_rare_and_concentrated(power):
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(20_000, 2))
+    cells[:, 1] = np.arange(20_000) < 80
+    counts = random.poisson(np.where(cells[:, 1], 1.5, 0.0002)).astype(float)
+    frame = pd.DataFrame({"a": cells[:, 0], "b": cells[:, 1], "y": counts})
+    task = sc.Poisson("y") if power == 1 else sc.Tweedie("y", power)
+    sample, _ = training_sample(Table(frame), task, Design())
+    guide = fit_booster(cells, task.outcome(sample.response).split_target(sample.response), sample.schema, [0, 0], 0)
+    assert guide(cells).mean() == pytest.approx(counts.mean(), rel=0.2)

@@ -16,6 +16,7 @@ Guide = Callable[[Floats], Floats]
 
 ROUNDS = 40
 PRIOR_ROWS = 5  # each of the booster's steps is shrunk as if its leaf had so many more rows, with no residual
+LONGEST_STEP = 10  # on the log scale, before the learning rate shortens it
 BOOSTER = {
     "learning_rate": 0.2,
     "max_depth": 6,
@@ -46,10 +47,14 @@ def _objective(target: SplitTarget, mean: float) -> dict[str, Any]:
         return {"objective": "multiclass", "num_class": target.classes, "lambda_l2": PRIOR_ROWS / target.classes}
     if target.are_classes:
         return {"objective": "binary", "lambda_l2": PRIOR_ROWS * mean * (1 - mean)}
-    if 1 < target.power < 2:
-        return {"objective": "tweedie", "tweedie_variance_power": target.power, "lambda_l2": PRIOR_ROWS}
-    name = "regression" if target.power == 0 else "poisson" if target.power == 1 else "gamma"
-    return {"objective": name, "lambda_l2": PRIOR_ROWS}
+    if target.power == 0 or target.power >= 2:
+        return {"objective": "regression" if target.power == 0 else "gamma", "lambda_l2": PRIOR_ROWS}
+    # Where events are rare, a leaf's rate can be hundreds of times the mean. A full Newton step would then overshoot
+    # by more than the remaining rounds can undo.
+    damped = {"lambda_l2": PRIOR_ROWS, "max_delta_step": LONGEST_STEP}
+    if target.power == 1:
+        return {"objective": "poisson", **damped}
+    return {"objective": "tweedie", "tweedie_variance_power": target.power, **damped}
 
 
 def fit_booster(cells: Floats, target: SplitTarget, schema: Schema, directions: list[int], seed: int) -> Guide:
