@@ -83,3 +83,11 @@ def test_the_seed_decides_the_folds():
     first, again, other = (sc.fit(frame, task, FEATURES, seed=seed).table.heldout_loss for seed in (1, 1, 2))
     assert first.equals(again)
     assert not first.equals(other)
+
+
+@pytest.mark.parametrize("task", [sc.Poisson("e", "t"), sc.Tweedie("e", 1.5), sc.Survival("t", "e")])
+def test_a_single_event_is_refused_with_a_remedy_that_works(task):
+    rows = {"x": np.arange(60) % 7, "t": 1 + np.arange(60) / 60, "e": (np.arange(60) == 3) * 1}
+    with pytest.raises(sc.InputError, match=r"too few events.*select=None"):
+        sc.fit(rows, task)
+    assert sc.fit(rows, task, select=None).path.n_leaves[-1] == 1

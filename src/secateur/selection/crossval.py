@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from secateur.errors import InputError, either
 from secateur.kernels.jit import Ints
 from secateur.kernels.sums import WEIGHT
 from secateur.measure.tree import Tree
@@ -37,6 +38,11 @@ def cross_validate(
         curves.append(Curve.of(losses, rule, confirmed))
         most_folds = max(most_folds, folds)
     loss, error, paired_error = np.mean([curve[:3] for curve in curves], axis=0)
+    if not np.isfinite(loss).any():
+        raise InputError(
+            "There are too few events to cross-validate: all of them fell in one fold, where no tree from the other "
+            f"folds expects any. Give more rows, or take the path alone with {either('select=None', '--select none')}."
+        )
     bias = 0.0 if confirmed else _root_bias(path, float(loss[-1]))
     step = choose(Curve(loss, error, paired_error, curves[0].rows), rule, root_bias=bias)
     return Selection(
