@@ -185,3 +185,10 @@ def test_labels_take_the_models_spelling_and_its_total_is_no_footer():
     frame = load("loss,gene\nPARTIAL,aa\nnew,Aa\nTotal,\n", **asked).frame
     assert frame["loss"].tolist() == ["Partial", "new", "Total"]
     assert frame["gene"].dropna().tolist() == ["aa", "Aa"]
+
+
+def test_text_with_many_control_characters_is_refused_with_a_remedy_that_works():
+    content = ("a,b\n" + "1,it\x1a\x1a\x1as\n2,so\n" * 50).encode()
+    with pytest.raises(InputError, match=r"control characters.*utf-8"):
+        read_table(io.BytesIO(content))
+    assert read_table(io.BytesIO(content), encoding="utf-8")["a"].tolist() == [1, 2] * 50

@@ -66,12 +66,15 @@ def _as_utf8(content: bytes, name: str, given: str | None) -> tuple[bytes, str]:
     """The content as UTF-8 without a byte order mark, and the encoding that it had."""
     content = content.removesuffix(b"\x1a")  # the end-of-file mark of DOS
     found = given or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
-    remedy = f"Save it as CSV UTF-8, or name its encoding, as in {option('encoding', 'cp1251')}."
     if found is None:
-        raise InputError(f"{name} is not a workbook, Parquet or text, nor from SPSS, Stata, SAS or R. {remedy}")
+        raise InputError(
+            f"{name} is not a workbook, Parquet or plain text, nor from SPSS, Stata, SAS or R. Save it as CSV UTF-8. "
+            f"If it is text with many control characters, name its encoding, as in {option('encoding', 'utf-8')}."
+        )
     try:
         text = content.decode(found).removeprefix("\ufeff")
     except UnicodeError as error:
+        remedy = f"Save it as CSV UTF-8, or name its encoding, as in {option('encoding', 'cp1251')}."
         raise InputError(f"{name} is not {found} text: {error}. {remedy}") from error
     return text.encode(), codecs.lookup(found).name
 
