@@ -1,5 +1,6 @@
 """What every matplotlib picture shares: its axes, its fonts, and text that is never read as mathematics."""
 
+import logging
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -40,8 +41,15 @@ class EvenDecimals(Formatter):
         return [format_decimals(value, decimals) for value in values]
 
 
+def _is_not_about_a_wide_weight(record: logging.LogRecord) -> bool:
+    """Some wide fonts have no bold face, and matplotlib would say so even if none of their letters is drawn."""
+    message = record.getMessage()
+    return not ("font weight" in message and any(f"for {name}," in message for name in WIDE_FONTS))
+
+
 @cache
 def _installed_wide_fonts() -> list[str]:
+    logging.getLogger("matplotlib.font_manager").addFilter(_is_not_about_a_wide_weight)
     installed = set(fontManager.get_font_names())
     return [name for name in WIDE_FONTS if name in installed]
 

@@ -26,9 +26,10 @@ from secateur.present.monitoring import monitoring_facts, monitoring_tables
 from secateur.present.summary import records
 from secateur.present.tables import NO_FIGURE, PageTable, table_of
 from secateur.present.view import view_of
-from secateur.present.wording import wrapped
+from secateur.present.wording import shorten, wrapped
 
 MOST_FINDINGS = 10  # that are printed; the leaf table marks them all
+RULE_LETTERS = 300  # in a finding; the leaf table has the whole rule
 MATRIX_CLASSES = 12
 RISK_TIMES = 6
 METRIC_NAMES = {
@@ -111,7 +112,7 @@ def findings(result: Evaluation) -> list[str]:
             return str(note)
         facts = note.facts
         node = facts["node"]
-        where = "In all rows" if node is None else f"In node {node} ({plain(rules[node])})"
+        where = "In all rows" if node is None else f"In node {node} ({shorten(plain(rules[node]), RULE_LETTERS)})"
         verb = "understates" if facts["observed"] > facts["expected"] else "overstates"
         return (
             f"{where}, the tree {verb} the {quantity(result, facts['label'])}: it expects "

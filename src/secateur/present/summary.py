@@ -131,7 +131,8 @@ def headline(fit: Fit) -> str:
     said = f"{opening} {where} its {outcome.loss_name if chosen.capped else outcome.wording.loss} is {write(loss)}"
     if step == len(fit.path) - 1 or not 0 < root < math.inf:
         return f"{said}."
-    change = f"{format_share(abs(1 - loss / root), 0)} {'less' if loss <= root else 'more'}"
+    size = "over 99%" if 0 < loss <= 0.005 * root else format_share(abs(1 - loss / root), 0)
+    change = f"{size} {'less' if loss <= root else 'more'}"
     return f"{said}, which is {change} than the {write(root)} of {baseline(tree, 'no split at all')}."
 
 
