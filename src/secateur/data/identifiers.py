@@ -44,6 +44,7 @@ _INDIVIDUALS = _words(
     "account acct policy policyholder animal"
 )
 _RECORDS = _words("case record obs observation serial seq sequence loan claim order invoice transaction ticket visit")
+_BODIES = _words("unit school sch firm company store shop hospital clinic site study device vehicle")
 _POSTCODES = _words("zip zipcode postcode postal post plz")
 _CATEGORIES = _POSTCODES | _words(
     "region state county country province district city area zone type category class status group grade level "
@@ -78,7 +79,8 @@ def _read_name(name: str) -> Naming:
     words = [word for word in words if not word.isdigit()] or ["x"]
     # Without a separator only known words are parted, or "paid" and "lipid" would be keys.
     for ending in _KEYS | _NUMBERINGS:
-        if words[-1].endswith(ending) and words[-1].removesuffix(ending) in _INDIVIDUALS | _RECORDS | _KEYS:
+        stems = _INDIVIDUALS | _RECORDS | _KEYS | (_BODIES if ending in _KEYS else set())
+        if words[-1].endswith(ending) and words[-1].removesuffix(ending) in stems:
             words[-1:] = [words[-1].removesuffix(ending), ending]
     if len(words) > 1 and words[-1] in _NUMBERINGS | {"address"} and words[-2] in _KEYS | _PERSONAL_KEYS:
         words.pop()
