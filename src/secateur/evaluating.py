@@ -242,7 +242,7 @@ def _without_intervals(result: Evaluation) -> Evaluation:
 def held_out_evaluation(fit: Fit, confidence: float = 0.95, positive: Any = None) -> Evaluation | None:
     """A fit's tree on its held-out rows, from the sums that it keeps; None if it keeps none for any leaf."""
     tree = fit.tree
-    if tree.heldout is None or not tree.heldout.sums[tree.is_leaf, ROWS].any():
+    if tree.heldout is None or not tree.heldout.sums[tree.is_leaf, WEIGHT].any():
         return None
     tree = tree_to_judge(tree, confidence, None, positive)
     assert tree.heldout is not None

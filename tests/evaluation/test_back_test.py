@@ -197,3 +197,11 @@ def test_withheld_leaves_do_not_bias_a_fits_own_metrics(kind, tmp_path):
     whole = sc.evaluate(fit, held).metrics["value"]
     assert len(own) >= 2
     assert own.to_dict() == {name: float(f"{whole[name]:.2g}") for name in own.index}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("task", [sc.Regression("y"), sc.Poisson("y"), sc.Classification("y")])
+def test_a_hold_out_so_small_that_its_sums_are_withheld_has_no_evaluation(task):
+    fit = sc.fit({"x": np.arange(18) / 7, "y": np.arange(18) % 2}, task, select="holdout")
+    assert 0 < fit.selection.heldout_rows < fit.tree.min_rows
+    assert fit.evaluation is None

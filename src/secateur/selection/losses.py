@@ -62,7 +62,8 @@ class LossSums(NamedTuple):
         """Each subtree's mean d, and its standard error."""
         losses, weighted, squares = self.by_subtree
         mean = losses / self.weight
-        variation = squares - 2 * mean * weighted + mean**2 * self.squared_weight
+        with np.errstate(invalid="ignore"):  # an infinite loss has no standard error
+            variation = squares - 2 * mean * weighted + mean**2 * self.squared_weight
         return mean, np.sqrt(np.maximum(variation, 0)) / self.weight
 
     def loss_and_error(self) -> tuple[Floats, Floats]:
