@@ -11,7 +11,7 @@ import pandas as pd
 import secateur as sc
 from secateur.data.encode import encode
 from secateur.data.table import Table
-from secateur.monitoring.drift import compare, count_drift
+from secateur.monitoring.drift import count_drift, measure_drift
 from secateur.monitoring.sequential import evidence_of_excess, running_bounds
 
 NEW_SIZES = (10, 40, 150, 600, 5000)
@@ -41,7 +41,7 @@ def drifts(tree, rows):
     columns = encode(table, tree.schema, tree.routing.columns, warn=False)
     design = tree.provenance.design
     counted = count_drift(tree, table, design, columns, tree.routing.leaves(columns, len(rows)))
-    return bool(compare(tree, design, counted).findings)
+    return bool(measure_drift(tree, design, counted).findings)
 
 
 def false_drift(random, fits):

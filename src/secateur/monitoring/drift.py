@@ -189,7 +189,7 @@ class Drift:
         return pd.DataFrame(figures, pd.Index(self.names, name="by"))
 
 
-def measure_drift(tree: Tree, design: Design, every: DriftCounts, usable: DriftCounts | None) -> Drift:
+def measure_drift(tree: Tree, design: Design, every: DriftCounts, usable: DriftCounts | None = None) -> Drift:
     """The drift of some rows: of `every` one, or of those that a fit could have used, if the rest are the usual gaps.
 
     Rows with no target are often unlike the others. If the fit left out as large a share of them, they were never in
