@@ -10,7 +10,7 @@ from secateur.errors import InputError, option
 from secateur.evaluated import Evaluation
 from secateur.kernels.jit import Floats, Ints
 from secateur.measure.tree import Tree
-from secateur.monitoring.drift import DriftCounts, count_drift, measure_drift
+from secateur.monitoring.drift import DriftCounts, count_drift, measure_drift, usual_gaps
 from secateur.monitoring.periods import PeriodSums, Watch, follow, sum_periods
 from secateur.selection.certificate import Certificate
 from secateur.selection.new_rows import as_held_out
@@ -34,8 +34,11 @@ class Observed(NamedTuple):
         """Of a table, given the leaves of its usable rows."""
         every = leaves if sample.rows is None else tree.routing.leaves(sample.columns, table.n_rows)
         drift = count_drift(tree, table, sample.design, sample.columns, every)
-        usable = drift if had_gaps(tree) else None
-        if usable is not None and sample.rows is not None:
+        if not usual_gaps(tree):
+            usable = None
+        elif sample.rows is None:
+            usable = drift
+        else:
             usable = count_drift(tree, table, sample.design, sample.columns, leaves, sample.rows)
         periods = None if watch is None else sum_periods(tree, watch, table, as_held_out(sample), leaves)
         return Observed(drift, usable, periods)
@@ -48,11 +51,6 @@ class Observed(NamedTuple):
         usable = [part.usable for part in parts if part.usable is not None]
         drift = DriftCounts.merged([part.drift for part in parts])
         return Observed(drift, DriftCounts.merged(usable) if usable else None, summed)
-
-
-def had_gaps(tree: Tree) -> bool:
-    """Whether the tree's fit left out some rows, so that drift must know which new rows it would have left out."""
-    return tree.baseline is not None and tree.baseline.left_out > 0
 
 
 def with_monitoring(

@@ -9,8 +9,9 @@ from secateur.data.encode import encode
 from secateur.data.provenance import Design
 from secateur.data.table import Table
 from secateur.measure.tree import Tree
+from secateur.monitoring.drift import usual_gaps
 from secateur.monitoring.periods import Watch
-from secateur.observing import Observed, had_gaps
+from secateur.observing import Observed
 from secateur.tasks.sample import read_response
 from secateur.tasks.units import content_hashes
 
@@ -46,7 +47,7 @@ def observe(
     """The counts for drift and, with a `watch`, the sums by period. None if the frame has no rows."""
     present = Table(frame._meta).keys
     names = [*tree.features, *(name for name in (design.weights, design.groups) if name in present)]
-    with_target = has_target and (watch is not None or had_gaps(tree))
+    with_target = has_target and (watch is not None or usual_gaps(tree) > 0)
     if with_target:
         names += tree.require_sums()[0].task.columns
     if watch is not None:

@@ -79,9 +79,11 @@ def _read_name(name: str) -> Naming:
     words = [word for word in words if not word.isdigit()] or ["x"]
     # Without a separator only known words are parted, or "paid" and "lipid" would be keys.
     for ending in _KEYS | _NUMBERINGS:
-        stems = _INDIVIDUALS | _RECORDS | _KEYS | (_BODIES if ending in _KEYS else set())
-        if words[-1].endswith(ending) and words[-1].removesuffix(ending) in stems:
-            words[-1:] = [words[-1].removesuffix(ending), ending]
+        if not words[-1].endswith(ending):
+            continue
+        stem = words[-1].removesuffix(ending)
+        if stem in _INDIVIDUALS | _RECORDS | _KEYS or (stem in _BODIES and ending in _KEYS):
+            words[-1:] = [stem, ending]
     if len(words) > 1 and words[-1] in _NUMBERINGS | {"address"} and words[-2] in _KEYS | _PERSONAL_KEYS:
         words.pop()
     if len(words) == 2 and words[0] in _KEYS and words[1] in _INDIVIDUALS | _RECORDS:

@@ -19,7 +19,7 @@ from secateur.kernels.jit import Floats, Ints
 from secateur.kernels.layout import PRIMARY
 from secateur.kernels.sums import ROWS, WEIGHT
 from secateur.kernels.tally import MISSING_SLOT, MOST_BINS, UNSEEN_SLOT
-from secateur.measure.baseline import Baseline, BinCounts, Bins, UnitSizes, counts_weights
+from secateur.measure.baseline import BinCounts, Bins, UnitSizes, counts_weights
 from secateur.measure.tree import Tree
 from secateur.notes import Note
 from secateur.tasks.leaves import UNITS
@@ -189,6 +189,11 @@ class Drift:
         return pd.DataFrame(figures, pd.Index(self.names, name="by"))
 
 
+def usual_gaps(tree: Tree) -> float:
+    """The share of its table's rows that a tree's fit left out, such as those with no target; 0 if it is not known."""
+    return 0.0 if tree.baseline is None else tree.baseline.left_out
+
+
 def measure_drift(tree: Tree, design: Design, every: DriftCounts, usable: DriftCounts | None = None) -> Drift:
     """The drift of some rows: of `every` one, or of those that a fit could have used, if the rest are the usual gaps.
 
@@ -198,22 +203,24 @@ def measure_drift(tree: Tree, design: Design, every: DriftCounts, usable: DriftC
     """
     rows = int(every.rows.sum())
     unusable = rows if usable is None else rows - int(usable.rows.sum())
-    if tree.baseline is None or not tree.baseline.left_out or not unusable:
+    if not usual_gaps(tree) or not unusable:
         return _compare(tree, design, every)
-    if usable is not None and _are_usual_gaps(tree.baseline, every, unusable / rows):
+    if usable is not None and _are_usual_gaps(tree, every, unusable / rows):
         drift = _compare(tree, design, usable)
         return replace(drift, notes=(*drift.notes, Note("drift_of_usable", rows=unusable)))
     drift = _compare(tree, design, every)
     if any(drift.drifted):
-        return replace(drift, notes=(*drift.notes, Note("drift_of_unusable", share=tree.baseline.left_out)))
+        return replace(drift, notes=(*drift.notes, Note("drift_of_unusable", share=usual_gaps(tree))))
     return drift
 
 
-def _are_usual_gaps(baseline: Baseline, every: DriftCounts, share: float) -> bool:
+def _are_usual_gaps(tree: Tree, every: DriftCounts, share: float) -> bool:
     """Whether a share of unusable rows is no larger than in training, or larger only by chance."""
+    baseline = tree.baseline
+    assert baseline is not None
     then = np.array([baseline.left_out, 1 - baseline.left_out])
     now = np.array([share, 1 - share])
-    efficiency = min(every.columns.sizes.efficiency, baseline.efficiency)
+    efficiency = _efficiency(tree, every)
     p_value = homogeneity_p_value(then, now, baseline.units * efficiency, every.columns.sizes.number * efficiency)
     return share <= baseline.left_out or p_value > FALSE_FINDINGS
 
@@ -232,8 +239,7 @@ def _compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     notes = []
     if design.groups in counted.lacking or trained.copies:
         units_now = min(units_now, rows_now * units_then / rows_then)  # rows go together as they did in training
-    # A small sample may by luck have none of the heaviest units, so the less even of the two speaks for both.
-    efficiency = min(counted.columns.sizes.efficiency, 1.0 if tree.baseline is None else tree.baseline.efficiency)
+    efficiency = _efficiency(tree, counted)
     worth = (units_then * efficiency, units_now * efficiency)
     # Rows without their weights do not stand for the population, unless each is one observation.
     comparable = design.weights not in counted.lacking or design.weight_kind == "frequency"
@@ -268,6 +274,14 @@ def _compare(tree: Tree, design: Design, counted: DriftCounts) -> Drift:
     if not known.keys() >= set(bins.columns):
         notes.append(Note("no_baseline"))
     return Drift(tuple(shifts), tuple(notes))
+
+
+def _efficiency(tree: Tree, counted: DriftCounts) -> float:
+    """What a unit is worth, in training and now.
+
+    A small sample may by luck have none of the heaviest units, so the less even of the two speaks for both.
+    """
+    return min(counted.columns.sizes.efficiency, 1.0 if tree.baseline is None else tree.baseline.efficiency)
 
 
 def _training_units(tree: Tree, rows: float) -> float:
